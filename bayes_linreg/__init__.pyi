@@ -1,0 +1,15 @@
+from .data.bases import gaussian_basis as gaussian_basis
+from .data.bases import polynomial_basis as polynomial_basis
+from .data.dataset import Dataset as Dataset
+from .data.examples import example as example
+from .display import Table as Table
+from .errors import InputError as InputError
+from .exact.cross_validation import cross_validate as cross_validate
+from .exact.evidence import maximize_evidence as maximize_evidence
+from .exact.lasso import lasso as lasso
+from .exact.least_squares import maximum_likelihood as maximum_likelihood
+from .exact.posterior import Posterior as Posterior
+from .exact.posterior import posterior as posterior
+from .exact.posterior import prior as prior
+from .exact.ridge import ridge as ridge
+from .exact.risk import risk as risk

@@ -1,0 +1,1 @@
+"""Compare the two routes, and name mistakes."""

@@ -1,0 +1,1 @@
+"""The command: options in, text and files out."""

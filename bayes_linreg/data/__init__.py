@@ -1,0 +1,1 @@
+"""Data sets, their triangular factor, tables and examples."""

@@ -1,0 +1,1 @@
+"""The closed forms, one idea a file. Nothing here knows of PyMC."""

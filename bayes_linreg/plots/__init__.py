@@ -1,0 +1,1 @@
+"""ArviZ and matplotlib figures, in one style."""
