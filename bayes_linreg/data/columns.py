@@ -1,0 +1,142 @@
+"""What the columns are called, and how new rows are brought into the same form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bayes_linreg.data.factor import Factor
+from bayes_linreg.data.validation import Array, numbers, read_only
+from bayes_linreg.errors import InputError, listed
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Standardised columns are (original − shift) / scale."""
+
+    shift: Array
+    scale: Array
+
+    def __post_init__(self) -> None:
+        read_only(self.shift)
+        read_only(self.scale)
+
+    def apply(self, factor: Factor) -> Factor:
+        return factor.rescaled(self.shift, self.scale)
+
+    def undo(self, factor: Factor) -> Factor:
+        return factor.rescaled(-self.shift / self.scale, 1 / self.scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """The penalised columns of a data set. Results keep this, and let go of the rows."""
+
+    labels: tuple[str, ...]
+    intercept: bool
+    named: bool  # whether the user gave the labels
+    scaling: Scaling | None = None
+    # For a table: turns a frame of its original columns into these, before any scaling.
+    encode: Callable[[Any], Array] | None = None
+    # Whether `encode` has learnt numbers from the rows, as center(x) does.
+    learnt: bool = False
+
+    @classmethod
+    def of(cls, names: Any, count: int, intercept: bool) -> Columns:
+        if names is None:
+            return cls(tuple(f"x{j + 1}" for j in range(count)), intercept, named=False)
+        if isinstance(names, str) or not isinstance(names, Iterable):
+            raise InputError(f"names must be a list with a name for each column, not {names!r}.")
+        names = list(names)
+        if len(names) != count:
+            raise InputError(
+                f"names has {len(names)} entries but X has {count} columns. "
+                "Give one name a column, and none for the intercept."
+            )
+        return cls(distinct(names, intercept), intercept, named=True)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return ("intercept",) * self.intercept + self.labels
+
+    def rows(self, X_new: Any) -> Array:
+        """New rows, given in the original units, as rows of the design matrix."""
+        if hasattr(X_new, "iloc") and X_new.ndim == 1 and set(self.labels) <= set(X_new.index):
+            X_new = X_new.to_frame().T  # one row of a frame
+        if hasattr(X_new, "columns"):
+            X_new = self.encode(X_new) if self.encode else self._matched(X_new)
+        X, d = numbers(X_new, "X_new"), len(self.labels)
+        if X.ndim < 2:
+            X = X.reshape((-1, 1) if d == 1 else (1, -1))
+        if X.ndim > 2 or X.shape[1] != d:
+            raise InputError(
+                f"X_new has shape {np.shape(X_new)}. Give rows of {d} values ({listed(self.labels)})"
+                f"{', with none for the intercept' if self.intercept else ''}."
+            )
+        return (X - self.scaling.shift) / self.scaling.scale if self.scaling else X
+
+    def _matched(self, frame: Any) -> Any:
+        if not self.named and frame_names(frame) is None:
+            return frame
+        found = {name: j for j, name in enumerate(distinct(frame.columns, self.intercept))}
+        if missing := [label for label in self.labels if label not in found]:
+            raise InputError(
+                f"X_new lacks {listed(missing)}; its columns are {listed(list(found))}. "
+                "Rename them, or pass an array to match by position."
+            )
+        return frame.iloc[:, [found[label] for label in self.labels]]
+
+    def admit(self, other: Columns, factor: Factor) -> tuple[Columns, Factor]:
+        """The factor of further rows in our order and scaling, and the columns of the union."""
+        if other.intercept != self.intercept:
+            raise InputError(f"more_data must be built with intercept={self.intercept}, as before.")
+        by_name = self.named and other.named
+        if len(other.labels) != len(self.labels) or (by_name and {*other.labels} != {*self.labels}):
+            raise InputError(
+                f"more_data has the columns {listed(other.labels)}. Give {listed(self.labels)}."
+            )
+        if other.learnt and other.encode is not self.encode:
+            raise InputError(
+                "more_data's formula learnt a transform from its own rows, so its columns mean "
+                "something else. Read all the rows as one table."
+            )
+        if other.scaling:
+            factor = other.scaling.undo(factor)
+        if by_name and other.labels != self.labels:
+            place = {label: j for j, label in enumerate(other.labels)}
+            factor = factor.reordered([place[label] for label in self.labels])
+        columns = self if self.named else replace(other, scaling=self.scaling)
+        return columns, self.scaling.apply(factor) if self.scaling else factor
+
+    def original_weights(self, weights: Array) -> Array:
+        """Weights on standardised columns (or rows of them), for the columns' own units."""
+        if not self.scaling:
+            return weights
+        w = weights[..., int(self.intercept) :] / self.scaling.scale
+        if not self.intercept:
+            return w
+        return np.concatenate([(weights[..., 0] - w @ self.scaling.shift)[..., None], w], axis=-1)
+
+
+def frame_names(X: Any) -> list[Any] | None:
+    """The column names of a frame or a named series; None for arrays and for 0, 1, 2, …"""
+    if hasattr(X, "columns"):
+        names = list(X.columns)
+        return None if names == list(range(len(names))) else names
+    return [X.name] if hasattr(X, "iloc") and X.name is not None else None
+
+
+def distinct(names: Iterable[Any], intercept: bool) -> tuple[str, ...]:
+    """The names as text, with a repeat of "a" (or of the intercept's name) as "a (2)"."""
+    given = [str(name) for name in names]
+    reserved, labels = set(given), dict.fromkeys(["intercept"] * intercept)
+    for name in given:
+        label, copy = name, 1
+        while label in labels or (copy > 1 and label in reserved):
+            copy += 1
+            label = f"{name} ({copy})"
+        labels[label] = None
+    return tuple(labels)[intercept:]

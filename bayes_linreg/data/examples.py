@@ -1,0 +1,78 @@
+"""Data to start from. Nothing is downloaded."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bayes_linreg.data.bases import polynomial_basis
+from bayes_linreg.data.dataset import Dataset
+from bayes_linreg.data.validation import Array, read_only, whole
+from bayes_linreg.errors import unknown
+
+
+def example(name: str = "diabetes", *, seed: int = 0) -> Dataset:
+    """Real `diabetes` data, or made-up `line`, `collinear`, `polynomial` or `wide` data.
+
+    The made-up ones depend on `seed`, and carry `true_weights`, `noise_sd` and `prior_sd`.
+    """
+    if not isinstance(name, str) or name not in EXAMPLES:
+        raise unknown("example", name, list(EXAMPLES))
+    return EXAMPLES[name](np.random.default_rng(whole(seed, "seed", least=0)))
+
+
+def _diabetes(_: np.random.Generator) -> Dataset:
+    from sklearn.datasets import load_diabetes
+
+    source = load_diabetes(scaled=False)
+    credit = (
+        "The diabetes data of Efron, Hastie, Johnstone and Tibshirani (2004), in raw units, "
+        "from the copy that comes with scikit-learn."
+    )
+    data = Dataset(source.data, source.target, intercept=True, names=source.feature_names)
+    return data._with(target="progression", notes=(credit,))
+
+
+def _line(rng: np.random.Generator) -> Dataset:
+    X = polynomial_basis(rng.uniform(-1, 1, 20), 1)
+    return _made_up(rng, X, [0.4, -0.7], noise_sd=0.4, prior_sd=0.5, names=["1", "x"])
+
+
+def _collinear(rng: np.random.Generator) -> Dataset:
+    X = rng.normal(size=(30, 1)) + 0.06 * rng.normal(size=(30, 2))
+    return _made_up(rng, X, [1.2, 0.6], noise_sd=1.0, prior_sd=1.0)
+
+
+def _polynomial(rng: np.random.Generator) -> Dataset:
+    X = polynomial_basis(np.linspace(-1, 1, 15) + rng.uniform(-0.06, 0.06, 15), 9)
+    weights = [0.2, 1.6, -0.6, -2.2, 0.3, 0.4, 0, 0, 0, 0]
+    names = ["1", "x", *(f"x{power}" for power in "²³⁴⁵⁶⁷⁸⁹")]
+    return _made_up(rng, X, weights, noise_sd=0.2, prior_sd=1.0, names=names)
+
+
+def _wide(rng: np.random.Generator) -> Dataset:
+    X = rng.normal(size=(20, 50))
+    return _made_up(rng, X, rng.normal(0, 0.5, 50), noise_sd=1.0, prior_sd=0.5)
+
+
+def _made_up(
+    rng: np.random.Generator,
+    X: Array,
+    weights: Any,
+    noise_sd: float,
+    prior_sd: float,
+    names: list[str] | None = None,
+) -> Dataset:
+    w = read_only(np.array(weights, dtype=np.float64))
+    data = Dataset(X, X @ w + rng.normal(0, noise_sd, len(X)), names=names)
+    note = f"Made-up data: known weights plus noise of sd {noise_sd:g}."
+    return data._with(true_weights=w, noise_sd=noise_sd, prior_sd=prior_sd, notes=(note,))
+
+
+EXAMPLES: dict[str, Callable[[np.random.Generator], Dataset]] = {
+    "diabetes": _diabetes,
+    "line": _line,
+    "collinear": _collinear,
+    "polynomial": _polynomial,
+    "wide": _wide,
+}

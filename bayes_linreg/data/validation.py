@@ -1,0 +1,143 @@
+"""Turn what callers pass into float64, or say what is wrong with it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayes_linreg.data.limits import MAGNITUDE
+from bayes_linreg.errors import InputError
+
+Array: TypeAlias = NDArray[np.float64]
+EPS = float(np.finfo(np.float64).eps)
+
+
+def read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+def is_pandas(value: object) -> bool:
+    return hasattr(value, "iloc")
+
+
+def numbers(value: Any, name: str, first_row: int = 0) -> Array:
+    """A float64 copy of `value`, all finite. Messages count its rows from `first_row`."""
+    if hasattr(value, "toarray"):
+        raise InputError(f"{name} is a sparse matrix. Pass {name}.toarray().")
+    try:
+        raw = np.asarray(value)
+        if raw.dtype.kind in "US":  # one word among numbers has turned them all into text
+            raw = np.asarray(value, dtype=object)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} is not a rectangular array: give rows of one length.") from error
+
+    def refuse(index: Sequence[int], found: str, remedy: str) -> InputError:
+        place = f" in row {index[0] + first_row}" if len(index) else ""
+        if len(index) > 1:
+            label = value.columns[index[1]] if is_pandas(value) else index[1]
+            place += f", column {label!r}" if isinstance(label, str) else f", column {label}"
+        return InputError(f"{name} has {found}{place}{place and ' (counting from 0)'}. {remedy}")
+
+    if np.ma.is_masked(value):
+        raise refuse(np.argwhere(value.mask)[0].tolist(), "a masked value", "Drop or fill it.")
+    if raw.dtype.kind == "O":
+        for index, item in np.ndenumerate(raw):
+            if not isinstance(item, Real | Decimal | np.bool_):
+                raise refuse(index, f"{item!r:.40}", "Give a number there.")
+    elif raw.dtype.kind not in "biuf":
+        raise InputError(f"{name} holds {raw.dtype} values. Convert them to real numbers.")
+
+    array = np.array(raw, dtype=np.float64)
+    flat = array.ravel(order="K")
+    with np.errstate(all="ignore"):
+        suspect = not flat @ flat < MAGNITUDE**2  # one quick pass; NaN fails it too
+    if suspect and (bad := ~(np.abs(array) <= MAGNITUDE)).any():
+        index = tuple(int(i) for i in np.unravel_index(bad.argmax(), bad.shape))
+        if np.isfinite(array[index]):
+            raise refuse(index, f"{array[index]:g}", f"Rescale it to within ±{MAGNITUDE:g}.")
+        found = "NaN" if np.isnan(array[index]) else "an infinity"
+        raise refuse(index, found, "Drop it or give a finite number.")
+    return array
+
+
+def vector(value: Any, name: str, first_row: int = 0) -> Array:
+    """One number a row. A column shape is flattened, since it would broadcast."""
+    array = numbers(value, name, first_row)
+    if array.ndim > 2 or (array.ndim == 2 and array.shape[1] != 1):
+        raise InputError(f"{name} has shape {array.shape}. Give a single column of numbers.")
+    return array.reshape(-1)
+
+
+def observations(X: Any, y: Any, first_row: int = 0) -> tuple[Array, Array]:
+    """Copies of X as n×d and y as n numbers. A 1-D X is one column."""
+    if is_pandas(X) and is_pandas(y) and len(X) == len(y) and not X.index.equals(y.index):
+        raise InputError(
+            "X and y have different pandas indexes. Pair rows by label with y.loc[X.index], "
+            "or by position with y.to_numpy()."
+        )
+    X, y = numbers(X, "X", first_row), vector(y, "y", first_row)
+    if X.ndim not in (1, 2):
+        raise InputError(f"X has shape {X.shape}. Give a table with one observation a row.")
+    if len(X) != len(y):
+        flipped = X.ndim == 2 and X.shape[1] == len(y)
+        remedy = "Observations go in rows: pass X.T." if flipped else "Give one y for each row."
+        raise InputError(f"X has {len(X)} rows but y has {len(y)}. {remedy}")
+    return (X[:, None] if X.ndim == 1 else X), y
+
+
+def positive(value: Any, name: str) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise InputError(f"{name} must be one positive, finite number, not {value!r:.40}.")
+    return float(value)
+
+
+def scales(noise_sd: Any, prior_sd: Any) -> tuple[float, float]:
+    """σ and s, such that their squares and λ = σ²/s² can be held in float64."""
+    sigma, s = positive(noise_sd, "noise_sd"), positive(prior_sd, "prior_sd")
+    for name, value in ("noise_sd", sigma), ("prior_sd", s), ("noise_sd / prior_sd", sigma / s):
+        if not 1 / MAGNITUDE <= value <= MAGNITUDE:
+            raise InputError(
+                f"{name} is {value:g}, outside {1 / MAGNITUDE:g} to {MAGNITUDE:g}. "
+                "Express X and y in units that bring it closer to 1."
+            )
+    return sigma, s
+
+
+def penalty_values(value: Any, name: str) -> Array:
+    """One penalty (0-D) or several (1-D), none negative."""
+    try:
+        raw = np.asarray(value)
+    except ValueError:
+        raw = np.empty(0)
+    if raw.dtype.kind not in "iufO" or raw.ndim > 1 or raw.size == 0:
+        raise InputError(f"{name} must be a number or a flat list of numbers, not {value!r:.40}.")
+    for item in raw.reshape(-1).tolist():
+        if not isinstance(item, Real) or not 0 <= float(item) < np.inf:
+            raise InputError(f"{name} must be finite and not negative, but has {item!r:.40}.")
+    return raw.astype(np.float64)
+
+
+def whole(value: Any, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r:.40}.")
+    return int(value)
+
+
+def fraction(value: Any, name: str) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must lie between 0 and 1, not {value!r:.40}.")
+    return float(value)
+
+
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r:.40}.")
+    return bool(value)
