@@ -1,0 +1,74 @@
+"""Cut a regression down to the directions of w that the data can see."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular
+
+from bayes_linreg.data.factor import Factor, norms, triangulate
+from bayes_linreg.data.validation import EPS, Array
+
+
+@dataclass(frozen=True, eq=False)
+class RowSpace:
+    """‖y − Xw‖² = ‖z − Zv‖² + residual², with v = Vᵀw and Z square and invertible.
+
+    The columns of V are an orthonormal basis of X's row space. In every other direction the
+    likelihood is flat: ML and ridge put zero there, and the posterior keeps the prior. So
+    duplicate columns and d > n need no formulas of their own, and cost follows the rank.
+    """
+
+    Z: Array
+    z: Array
+    residual: float
+    V: Array | None  # None stands for the identity, when X has full column rank
+
+    @property
+    def rank(self) -> int:
+        return len(self.z)
+
+    def expand(self, v: Array) -> Array:
+        """Vv, for each row v."""
+        return v if self.V is None else v @ self.V.T
+
+    def seen(self, x: Array) -> Array:
+        """Vᵀx, for each row x."""
+        return x if self.V is None else x @ self.V
+
+    def unseen(self, x: Array) -> Array:
+        """The part of each row x that lies in X's null space."""
+        return x - self.expand(self.seen(x))
+
+
+def rounding_level(factor: Factor) -> float:
+    """How far rounding may have moved a column, as a share of its length."""
+    return EPS * (16 + len(factor.triangle) + np.sqrt(factor.n_rows))
+
+
+def row_space(factor: Factor) -> RowSpace:
+    R, z, d = factor.R, factor.z, factor.n_columns
+    # Rank is judged on columns of unit length, so that it does not depend on their units.
+    lengths = np.where(factor.lengths[:-1] > 0, factor.lengths[:-1], 1.0)
+    Q, T, order = qr(R / lengths, mode="economic", pivoting=True, check_finite=False)
+    noise = rounding_level(factor)
+    rank = int(np.sum(np.abs(np.diag(T)) > noise))
+    if rank == d:
+        return RowSpace(R[:d], z[:d], float(norms(z[d:])), None)
+
+    # Each scaled column as a mixture of the first `rank`. A share that is mere rounding must go:
+    # between columns of very different units it would be taken for a real one.
+    basic = T[:rank, :rank]
+    mixture = solve_triangular(basic, T[:rank], check_finite=False)
+    mixture[np.abs(mixture) < noise] = 0.0
+    # Householder QR respects rows of very different sizes if the long ones come first.
+    longest_first = np.argsort(-lengths[order], kind="stable")
+    spanning = (mixture * lengths[order]).T[longest_first]
+    V, U, pivots = qr(spanning, mode="economic", pivoting=True, check_finite=False)
+    V = V[np.argsort(order[longest_first])]
+
+    fitted = Q[:, :rank].T @ z
+    residual = norms(z - Q[:, :rank] @ fitted) if rank < len(z) else 0.0
+    reduced = triangulate(np.column_stack([basic[:, pivots] @ U.T, fitted]))
+    return RowSpace(reduced[:, :-1], reduced[:, -1], float(residual), V)
