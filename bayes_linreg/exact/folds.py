@@ -1,0 +1,101 @@
+"""Held-out errors from the folds' triangles: each row is factored once, whatever the grid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayes_linreg.data.dataset import Dataset
+from bayes_linreg.data.factor import Factor, norms
+from bayes_linreg.data.validation import Array, whole
+from bayes_linreg.errors import InputError
+from bayes_linreg.exact.spectrum import spectrum
+
+
+def fold_numbers(folds: Any, n: int, rng: np.random.Generator) -> NDArray:
+    """The fold, from 0 up, of each of n rows."""
+    if np.ndim(folds) == 0:
+        if whole(folds, "folds", least=2) > n:
+            raise InputError(f"folds is {folds}, but there are only {n} rows. Use at most {n}.")
+        return rng.permutation(n) % folds
+    import pandas as pd
+
+    if np.shape(folds) != (n,):
+        raise InputError(f"folds has shape {np.shape(folds)}. Give one label for each of {n} rows.")
+    labels, levels = pd.factorize(pd.Series(folds))
+    if labels.min() < 0:
+        raise InputError(
+            f"folds has no label in row {labels.argmin()} (counting from 0). Give one."
+        )
+    if len(levels) < 2:
+        raise InputError("folds has one label for all rows. Use at least two different labels.")
+    return labels
+
+
+def k_fold(data: Dataset, labels: NDArray, penalties: Array) -> tuple[Array, Array]:
+    """The mean squared error, and its standard error from the spread between folds."""
+    sizes = np.bincount(labels)
+    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
+    parts = [Factor.of(data.X, data.y, data.intercept, rows) for rows in members]
+    nothing = Factor.empty(data.X.shape[1], data.intercept)
+    by_fold = np.array(list(held_out_squares(parts, nothing, penalties))) / sizes[:, None]
+    shares = sizes / data.n_rows
+    errors = shares @ by_fold
+    return errors, norms(np.sqrt(shares)[:, None] * (by_fold - errors)) / np.sqrt(len(sizes) - 1)
+
+
+def held_out_squares(parts: Sequence[Factor], rest: Factor, penalties: Array) -> Iterator[Array]:
+    """For each part, its sum of squared errors under a fit to the other parts and `rest`."""
+    if len(parts) == 1:
+        yield np.sum(parts[0].residuals(_path(rest, penalties)) ** 2, axis=1)
+        return
+    # Halving shares the merges between folds: K log K of them, not K².
+    left, right = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+    yield from held_out_squares(left, reduce(Factor.merge, right, rest), penalties)
+    yield from held_out_squares(right, reduce(Factor.merge, left, rest), penalties)
+
+
+def hold_out(data: Dataset, held: NDArray, penalties: Array) -> tuple[Array, Array]:
+    """The mean squared error on the held rows, and its standard error over those rows."""
+    training = Factor.of(data.X, data.y, data.intercept, np.flatnonzero(~held))
+    w = spectrum(training).ridge_path(penalties)
+    tested, squares = np.flatnonzero(held), RunningMean()
+    for block in row_blocks(len(tested), max(w.shape)):
+        X, y = data.X[tested[block]] - training.x_mean, data.y[tested[block]] - training.y_mean
+        squares.add((y[:, None] - X @ w.T) ** 2)
+    return squares.result()
+
+
+def row_blocks(n: int, width: int) -> Iterator[slice]:
+    """Runs of rows short enough that `width` numbers for each stay in cache."""
+    step = max(16, 60_000 // max(width, 1))
+    return (slice(start, start + step) for start in range(0, n, step))
+
+
+class RunningMean:
+    """The column means of rows that arrive in blocks, with their standard errors."""
+
+    def __init__(self) -> None:
+        self.counts: list[int] = []
+        self.means: list[Array] = []
+        self.scatters: list[Array] = []
+
+    def add(self, block: Array) -> None:
+        if len(block):
+            self.counts.append(len(block))
+            self.means.append(block.mean(axis=0))
+            self.scatters.append(norms(block - self.means[-1]))
+
+    def result(self) -> tuple[Array, Array]:
+        n, counts, means = sum(self.counts), np.array(self.counts), np.array(self.means)
+        mean = counts @ means / n
+        scatter = norms(np.vstack([*self.scatters, np.sqrt(counts)[:, None] * (means - mean)]))
+        return mean, scatter / np.sqrt(n * (n - 1)) if n > 1 else np.full_like(mean, np.nan)
+
+
+def _path(factor: Factor, penalties: Array) -> Array:
+    return factor.with_intercept(spectrum(factor).ridge_path(penalties))
