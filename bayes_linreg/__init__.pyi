@@ -2,6 +2,7 @@ from .data.bases import gaussian_basis as gaussian_basis
 from .data.bases import polynomial_basis as polynomial_basis
 from .data.dataset import Dataset as Dataset
 from .data.examples import example as example
+from .data.tables.read import read_table as read_table
 from .display import Table as Table
 from .errors import InputError as InputError
 from .exact.cross_validation import cross_validate as cross_validate

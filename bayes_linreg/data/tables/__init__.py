@@ -1,0 +1,1 @@
+"""From a table as its owner saved it to a Dataset."""
