@@ -1,3 +1,4 @@
+from .checks.fit import fit as fit
 from .data.bases import gaussian_basis as gaussian_basis
 from .data.bases import polynomial_basis as polynomial_basis
 from .data.dataset import Dataset as Dataset
@@ -14,3 +15,4 @@ from .exact.posterior import posterior as posterior
 from .exact.posterior import prior as prior
 from .exact.ridge import ridge as ridge
 from .exact.risk import risk as risk
+from .inference.model import build_model as build_model

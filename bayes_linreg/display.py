@@ -58,7 +58,7 @@ class Table:
 
         grid = "\n".join("  ".join(map(padded, row, widths, self.numeric)).rstrip() for row in rows)
         parts = [paragraph(self.title), grid, "\n".join(map(paragraph, self.notes))]
-        return "\n\n".join(filter(None, parts))
+        return "\n\n".join(part for part in parts if part.strip())
 
     def _repr_html_(self) -> str:
         def tagged(tag: str, text: str) -> str:
@@ -71,7 +71,8 @@ class Table:
         )
         title = tagged("p", self.title) if self.title else ""
         notes = "".join(tagged("p", note) for note in self.notes)
-        return f"{title}<table><thead>{head}</thead><tbody>{''.join(body)}</tbody></table>{notes}"
+        grid = f"<table><thead>{head}</thead><tbody>{''.join(body)}</tbody></table>"
+        return title + grid * bool(self.columns) + notes
 
 
 def paragraph(text: str) -> str:

@@ -73,7 +73,8 @@ class Columns:
             X = X.reshape((-1, 1) if d == 1 else (1, -1))
         if X.ndim > 2 or X.shape[1] != d:
             raise InputError(
-                f"X_new has shape {np.shape(X_new)}. Give rows of {d} values ({listed(self.labels)})"
+                f"X_new has shape {np.shape(X_new)}. Give rows of {d} values "
+                f"({listed(self.labels)})"
                 f"{', with none for the intercept' if self.intercept else ''}."
             )
         return (X - self.scaling.shift) / self.scaling.scale if self.scaling else X

@@ -19,3 +19,21 @@ def require_size(n_rows: int, n_columns: int) -> None:
             f"{SHORTER_SIDE:,} on its shorter side, and {FACTOR_CELLS:,} for that side times the "
             "columns. Use fewer columns."
         )
+
+
+def require_sampled(n_weights: int, n_draws: int = 1) -> None:
+    if n_weights == 0:
+        raise InputError(
+            "These data have only an intercept, so the prior has no weight to act on. "
+            "For a penalised intercept, pass a column of ones with intercept=False."
+        )
+    if n_weights > SAMPLED_WEIGHTS:
+        raise InputError(
+            f"The PyMC route takes up to {SAMPLED_WEIGHTS:,} weights, and these data have "
+            f"{n_weights:,}. Use fewer columns, or fit, which needs no sampling."
+        )
+    if n_weights * n_draws > SAMPLED_VALUES:
+        raise InputError(
+            f"{n_draws:,} draws of {n_weights:,} weights are past the limit of "
+            f"{SAMPLED_VALUES:,} values. Lower draws, tune or chains."
+        )

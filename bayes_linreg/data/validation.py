@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayes_linreg.data.limits import MAGNITUDE
-from bayes_linreg.errors import InputError
+from bayes_linreg.errors import InputError, unknown
 
 Array: TypeAlias = NDArray[np.float64]
 EPS = float(np.finfo(np.float64).eps)
@@ -141,3 +141,9 @@ def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False, not {value!r:.40}.")
     return bool(value)
+
+
+def prior_family(value: Any) -> str:
+    if not isinstance(value, str) or value not in ("normal", "laplace"):
+        raise unknown("prior", value, ["normal", "laplace"])
+    return value
