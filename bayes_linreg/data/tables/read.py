@@ -1,14 +1,23 @@
-"""A file or a DataFrame as a Dataset."""
+"""A file or a DataFrame as a Dataset, with a note of every decision."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
 from bayes_linreg.data.dataset import Dataset
-from bayes_linreg.errors import InputError, unknown
+from bayes_linreg.data.tables.choice import Choice
+from bayes_linreg.data.tables.delimited import read_text
+from bayes_linreg.data.tables.design import default_design
+from bayes_linreg.data.tables.layout import Grid, numbered, tidy
+from bayes_linreg.data.tables.workbook import read_workbook
+from bayes_linreg.data.validation import flag
+from bayes_linreg.errors import InputError, listed, unknown
+
+_OTHER_FORMATS = {".xls", ".parquet", ".feather", ".json", ".gz", ".sav", ".dta", ".rds", ".pdf"}
 
 
 def read_table(
@@ -20,18 +29,82 @@ def read_table(
     decimal: str | None = None,
     header: bool = True,
     encoding: str | None = None,
-    sheet: str | None = None,
+    sheet: str | int | None = None,
 ) -> Dataset:
-    """Read a clean CSV file or a DataFrame of numbers."""
-    if formula or decimal or sheet or not header:
-        raise InputError("Only clean tables of numbers can be read so far.")
-    if not isinstance(source, pd.DataFrame):
-        try:
-            with Path(source).open(encoding=encoding or "utf-8") as file:
-                source = pd.read_csv(file, float_precision="round_trip")
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read {str(source)!r}: {error}") from error
-    frame = source.rename(columns=str)
-    if target not in frame:
-        raise unknown("target", target, list(frame))
-    return Dataset(frame.drop(columns=target), frame[target], intercept)._with(target=target)
+    """Read a CSV, TSV, space-separated or .xlsx file, or a DataFrame.
+
+    `target` names the column to explain by all the others; or `formula`, such as
+    "y ~ a + log(b) + C(c)", chooses and transforms columns. Rows with a missing value are dropped,
+    text with few levels becomes indicators, and names, identifiers and dates are left out. The
+    result's `notes` state each such decision.
+
+    `decimal` ("." or ",") settles numbers such as 1,234. With `header=False` the columns are x1,
+    x2, … and `target` may be a position, counted from 1. Text is UTF-8 unless `encoding` is given.
+    `sheet` is a name, or a position counted from 1.
+    """
+    intercept, header = flag(intercept, "intercept"), flag(header, "header")
+    if decimal not in (None, ".", ","):
+        raise InputError(f"--decimal must be '.' or ',', not {decimal!r:.40}.")
+    for option, value in ("--formula", formula), ("--encoding", encoding):
+        if not isinstance(value, str | None):
+            raise InputError(f"{option} must be text, not {value!r:.40}.")
+    wanted = "" if target is None else tidy(target)
+    grid = _grid(source, header, encoding, sheet, wanted)
+    if grid.cells.empty:
+        raise InputError("The table has no data. Give at least one row and one column.")
+    choice = Choice(grid, decimal)
+    if formula is None:
+        design = default_design(choice, _target(wanted, list(choice.columns), header), intercept)
+    else:
+        from bayes_linreg.data.tables.terms import formula_design  # formulaic is slow to import
+
+        name = _target(wanted, list(choice.columns), header) if wanted else None
+        design = formula_design(choice, formula, name, intercept)
+    data = Dataset(design.X, design.y, design.intercept, design.names)
+    columns = replace(data.columns, encode=design.encode, learnt=design.learnt)
+    return data._with(target=design.target, notes=tuple(choice.notes), columns=columns)
+
+
+def _grid(
+    source: object, header: bool, encoding: str | None, sheet: str | int | None, target: str
+) -> Grid:
+    if isinstance(source, pd.DataFrame):
+        content = b""
+    elif isinstance(source, str | PathLike):
+        content = _content(source)
+    else:
+        raise InputError(f"source must be a path or a DataFrame, not {type(source).__name__}.")
+    if content.startswith(b"PK\3\4"):
+        return read_workbook(content, sheet, header, target)
+    if sheet is not None:
+        raise InputError("--sheet is for .xlsx workbooks, and this is none. Leave it out.")
+    if isinstance(source, pd.DataFrame):
+        return Grid.of(source, source.columns if header else numbered(source.shape[1]))
+    return read_text(content, encoding or "utf-8", header, target)
+
+
+def _content(source: str | PathLike[str]) -> bytes:
+    name, path = str(source), Path(source)
+    if "://" in name:
+        raise InputError(f"{name!r} is a URL. Download the file, and give its path.")
+    try:
+        content = path.expanduser().read_bytes()
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {name!r}: {cause}. Give the path of a table.") from error
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"{path.suffix} files are not read. Save {name!r} as CSV or .xlsx.")
+    return content
+
+
+def _target(wanted: str, names: list[str], header: bool) -> str:
+    if not wanted:
+        raise InputError(f"Name the column to explain with --target: {listed(names, most=40)}.")
+    if wanted in names:
+        return wanted
+    if not header and f"x{wanted}" in names:
+        return f"x{wanted}"
+    alike = [name for name in names if name.casefold() == wanted.casefold()]
+    if len(alike) != 1:
+        raise unknown("--target", wanted, names)
+    return alike[0]

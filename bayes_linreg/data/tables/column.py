@@ -1,0 +1,174 @@
+"""One column of cells, as numbers or as labels."""
+
+from __future__ import annotations
+
+from collections import Counter
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayes_linreg.data.limits import MAGNITUDE
+from bayes_linreg.data.tables.spelling import DATE, MEASURE, is_missing, readings, unit
+from bayes_linreg.data.validation import Array
+from bayes_linreg.errors import InputError
+
+MARKS = {".": "point", ",": "comma"}
+TRUTH = {"false": 0.0, "true": 1.0}
+STRAY_WORDS = 10  # with more different words than this, numbers among them are codes
+
+
+class Column:
+    """Text is examined once for each different value, and `codes` says where each one stands."""
+
+    def __init__(self, name: str, cells: pd.Series) -> None:
+        self.name, self.cells = name, cells
+        self.declared = isinstance(cells.dtype, pd.CategoricalDtype)
+        self.stored = cells.dtype.kind in "biuf"
+
+    @cached_property
+    def _factorized(self) -> tuple[NDArray[np.intp], list[Any]]:
+        try:
+            codes, values = pd.factorize(self.cells)
+        except TypeError:  # lists and the like
+            codes, values = pd.factorize(self.cells.astype(str))
+        return codes, [*values, ""]  # the code of a missing cell is −1
+
+    def spread(self, per_value: list[Any], dtype: Any = None) -> NDArray[Any]:
+        return np.array(per_value, dtype)[self._factorized[0]]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [label(value) for value in self._factorized[1]]
+
+    @cached_property
+    def _gaps(self) -> list[bool]:
+        return [not text if self.declared else is_missing(text) for text in self.texts]
+
+    @cached_property
+    def missing(self) -> NDArray[np.bool_]:
+        return self.cells.isna().to_numpy() if self.stored else self.spread(self._gaps)
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The different values that are present, as text."""
+        return list({text: 0 for text, gap in zip(self.texts, self._gaps, strict=True) if not gap})
+
+    @cached_property
+    def logical(self) -> bool:
+        return not self.stored and all(word.casefold() in TRUTH for word in self.words)
+
+    @cached_property
+    def _readings(self) -> list[dict[str, float]]:
+        def read(value: Any, text: str) -> dict[str, float]:
+            if self.logical and text.casefold() in TRUTH:
+                return dict.fromkeys(MARKS, TRUTH[text.casefold()])
+            return dict.fromkeys(MARKS, float(value)) if is_real(value) else readings(text)
+
+        return [] if self.stored else list(map(read, self._factorized[1], self.texts))
+
+    @property
+    def all_numbers(self) -> bool:
+        if self.stored or self.declared:
+            return self.stored
+        return all(ways or gap for ways, gap in zip(self._readings, self._gaps, strict=True))
+
+    @cached_property
+    def kind(self) -> Literal["empty", "number", "date", "text"]:
+        """What the column is meant to hold. `numbers` finds the cells that do not comply."""
+        if self.missing.all():
+            return "empty"
+        if self.stored or self.declared:
+            return "number" if self.stored else "text"
+        if self.cells.dtype.kind in "mM":
+            return "date"
+        numeric = [bool(ways) for ways in self._readings]
+        spelt = {text for text, is_number in zip(self.texts, numeric, strict=True) if is_number}
+        others = [word for word in self.words if word not in spelt]
+        dates = sum(bool(DATE.fullmatch(word)) for word in others)
+        if not spelt and 2 * dates > len(others):
+            return "date"
+        if sum(word[0].isalpha() for word in others) > STRAY_WORDS:
+            return "text"
+        units = Counter(found[1] for word in others if (found := MEASURE.fullmatch(word)))
+        measures = max(units.values(), default=0)
+        mostly = 2 * self.spread(numeric).sum() >= (~self.missing).sum()
+        if mostly or len(spelt) > len(others) - dates or measures > max(2, len(others) / 2):
+            return "number"
+        return "text"
+
+    @cached_property
+    def mark(self) -> str | None:
+        """The decimal mark that the column's own cells show, as 2,5 does and 2,500 does not."""
+        shown = Counter(next(iter(ways)) for ways in self._readings if len(ways) == 1)
+        return shown.most_common(1)[0][0] if shown else None
+
+    @cached_property
+    def ambiguous(self) -> str | None:
+        """A cell such as 1.234, if nothing else in the column tells how to read it."""
+        if self.stored or self.mark:
+            return None
+        pairs = zip(self.texts, self._readings, strict=True)
+        return next((text for text, ways in pairs if len(set(ways.values())) > 1), None)
+
+    @cached_property
+    def units(self) -> list[str]:
+        return [] if self.stored else list(dict.fromkeys(filter(None, map(unit, self.words))))
+
+    def numbers(self, mark: str) -> Array:
+        """Floats, with NaN where missing. `mark` counts only if the column shows none."""
+        mark = self.mark or mark
+        if self.stored:
+            values = self.cells.to_numpy(np.float64, na_value=np.nan)
+        else:
+            values = self.spread([ways.get(mark, np.nan) for ways in self._readings])
+            if (stray := np.isnan(values) & ~self.missing).any():
+                raise self._stray(stray, mark)
+        if self.units:
+            # A bare 0.5 beside 45% could be either scale; a bare 12 beside $15 is a price.
+            allowed = {self.units[0]} if "%" in self.units else {self.units[0], ""}
+            odd = self.spread([unit(text) not in allowed for text in self.texts])
+            if (odd := odd & ~self.missing & (values != 0)).any():
+                raise self.refusal(odd, f"others are in {self.units[0]}. Use one unit.")
+        if (huge := np.abs(values) > MAGNITUDE).any():
+            raise self.refusal(
+                huge, f"numbers must lie within ±{MAGNITUDE:g}. Correct or empty it."
+            )
+        return values
+
+    def _stray(self, where: NDArray[np.bool_], mark: str) -> InputError:
+        text = label(self.cells.iloc[where.argmax()])
+        if text == self.name:
+            return self.refusal(where, "that repeats the header. Keep one header and one table.")
+        if readings(text):
+            return self.refusal(where, f"others have a decimal {MARKS[mark]}. Use one mark.")
+        if MEASURE.fullmatch(text):
+            remedy = "Remove the text after the number"
+        else:
+            remedy = "Correct or empty the cell, delete the row if it holds units, totals or a note"
+        return self.refusal(
+            where, f"a number is needed. {remedy}, or choose other columns with --formula."
+        )
+
+    def refusal(self, where: NDArray[np.bool_], but: str) -> InputError:
+        i = int(where.argmax())
+        found = repr(text[:40]) if (text := label(self.cells.iloc[i])) else "no value"
+        row = self.cells.index[i]
+        return InputError(f"Column {self.name!r} has {found} in row {row}, but {but}")
+
+
+def is_real(value: object) -> bool:
+    return isinstance(value, Real | Decimal) and not isinstance(value, bool | np.timedelta64)
+
+
+def label(value: Any) -> str:
+    """A cell as text, alike for 4, 4.0 and " 4"."""
+    if isinstance(value, str):
+        return value.strip()
+    if pd.isna(value) is True:
+        return ""
+    return str(value).removesuffix(".0")

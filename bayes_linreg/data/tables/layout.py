@@ -1,0 +1,105 @@
+"""Where a table begins, and what its columns are called."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from bayes_linreg.data.columns import distinct
+from bayes_linreg.data.tables.spelling import is_missing, is_number
+from bayes_linreg.display import counted
+from bayes_linreg.errors import InputError, listed
+
+HEAD = 100  # rows that are looked at to find the header
+Rows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells under distinct names. A file's index counts its rows as a spreadsheet does."""
+
+    cells: pd.DataFrame
+    unnamed: frozenset[str]
+    notes: tuple[str, ...]
+    marks: frozenset[str] = frozenset()  # decimal marks of the columns that are numbers already
+    usual_mark: str | None = "."  # for 1.234, when no column tells
+
+    @classmethod
+    def of(cls, cells: pd.DataFrame, header: Iterable[object], titles: Rows = ()) -> Grid:
+        given = [tidy(name) for name in header]
+        names = distinct((name or f"column {j}" for j, name in enumerate(given, 1)), False)
+        pairs, notes = list(zip(given, names, strict=True)), []
+        if lines := [" ".join(filter(None, row))[:60] for row in titles if any(row)]:
+            notes.append(f"Skipped {counted(len(lines), 'row')} above the table: {listed(lines)}.")
+        if repeats := [new for old, new in pairs if old and old != new]:
+            notes.append(f"Repeated column names are numbered: {listed(repeats)}.")
+        unnamed = [new for old, new in pairs if re.fullmatch(r"|Unnamed: [\d.]+|\.\.\.\d+", old)]
+        return cls(cells.set_axis(list(names), axis=1), frozenset(unnamed), tuple(notes))
+
+
+def tidy(name: object) -> str:
+    """A column's name as one line of text."""
+    return " ".join(line.strip() for line in str(name).strip().splitlines())
+
+
+def numbered(width: int) -> list[str]:
+    return [f"x{j + 1}" for j in range(width)]
+
+
+def usual_width(rows: Rows) -> int:
+    """The commonest length of the rows with a number in them, or else of all rows."""
+    lengths = [len(row) for row in rows if any(map(is_number, row))]
+    counts = Counter(lengths or [len(row) for row in rows if any(row)])
+    return max(counts, key=lambda width: (counts[width], width), default=0)
+
+
+def first_data_row(rows: Rows) -> int:
+    """The first row with numbers where the other rows have theirs."""
+    numeric = [{j for j, cell in enumerate(row[:200]) if is_number(cell)} for row in rows]
+    counts = Counter(j for places in numeric for j in places)
+    most = max(counts.values(), default=0)
+    usual = {j for j, count in counts.items() if 2 * count > most}
+    for i, (row, places) in enumerate(zip(rows, numeric, strict=True)):
+        gaps = usual - places
+        if 2 * len(gaps) < len(usual) and all(j < len(row) and is_missing(row[j]) for j in gaps):
+            return i
+    return len(rows)
+
+
+def header_row(rows: Rows, target: str) -> int | None:
+    """Of the rows above the data: one that is as wide, holds the target, and has most words."""
+    width = usual_width(rows)
+
+    def merit(i: int) -> tuple[bool, bool, int]:
+        names = [tidy(cell).casefold() for cell in rows[i] if cell]
+        fits = len(names) <= width <= len(rows[i]) + 1
+        words = sum(not is_number(name) for name in names[:200])
+        return fits and len(names) >= min(2, width - 1), target.casefold() in names, words
+
+    return max((i for i in range(first_data_row(rows)) if any(rows[i])), key=merit, default=None)
+
+
+def locate(rows: Rows, header: bool, target: str) -> int:
+    """The place of the table's first row: its header, if it is to have one."""
+    filled = [i for i, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise InputError("The table is empty. Give a header and at least one row.")
+    if not header:
+        width = usual_width(rows)
+        like_data = (i for i in filled if len(rows[i]) == width and sum(map(bool, rows[i])) > 1)
+        return min(next(like_data, filled[0]), first_data_row(rows))
+    if (top := header_row(rows, target)) is None:
+        raise no_header(rows, filled[0])
+    return top
+
+
+def no_header(rows: Rows, place: int) -> InputError:
+    return InputError(
+        f"Row {place + 1} holds numbers ({listed([c[:20] for c in rows[place] if c], most=4)}) "
+        "where the column names should be. If there is no header, pass --no-header (header=False), "
+        "and the columns are x1, x2 and so on. If these are names, put a letter in one of them."
+    )

@@ -1,0 +1,57 @@
+"""How people write numbers, dates and missing values in a cell."""
+
+from __future__ import annotations
+
+import re
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})  # in any letter case
+
+_CURRENCY = "R?[$€£¥₹]"
+_WRITTEN = re.compile(
+    rf"(?P<sign>[-+−]?)(?:(?P<before>{_CURRENCY})\s?(?P<late>(?<![-+−].)[-−])?)?"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?\.?)(?P<power>[eE][-+]?[0-9]+)?"
+    rf"(?:\s?(?P<after>%|{_CURRENCY}))?"
+)
+# For each decimal mark: digits, bare or grouped in threes by one other sign, then the decimals.
+_DIGITS = {
+    mark: re.compile(
+        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{other}'’ \xa0\u202f])[0-9]{{3}}(?:\1[0-9]{{3}})*)"
+        rf"(?:[{mark}][0-9]*)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_PLAIN = {mark: str.maketrans(mark, ".", other + "'’ \xa0\u202f") for mark, other in (".,", ",.")}
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = re.compile(
+    r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}[-/]\d\d|\d\d?/\d{4}|\d\d?:\d\d(:\d\d)?"
+    rf"|\d\d?[-. ]+{_MONTH}([-., ]+\d{{2,4}})?|{_MONTH}[-. ]+\d{{1,4}}(, \d{{4}})?)([T ,].*)?",
+    re.IGNORECASE,
+)
+MEASURE = re.compile(r"[-+−]?[0-9][0-9.,]*\s?([^\s0-9.,+-]\S{0,11})")  # 12 kg
+
+
+def readings(text: str) -> dict[str, float]:
+    """The number that the text spells under each decimal mark: two for 1.234, none for a word."""
+    if not (parts := _WRITTEN.fullmatch(text)):
+        return {}
+    sign = "-" if parts["sign"] in ("-", "−") or parts["late"] else ""
+    return {
+        mark: float(sign + parts["digits"].translate(_PLAIN[mark]) + (parts["power"] or ""))
+        for mark, pattern in _DIGITS.items()
+        if pattern.fullmatch(parts["digits"])
+    }
+
+
+def unit(number: str) -> str:
+    """The currency or percent sign of a written number, if it has one."""
+    parts = _WRITTEN.fullmatch(number)
+    return (parts["before"] or "") + (parts["after"] or "") if parts else ""
+
+
+def is_number(text: str) -> bool:
+    return bool(readings(text))
+
+
+def is_missing(text: str) -> bool:
+    return text.casefold() in MISSING
