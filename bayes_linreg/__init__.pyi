@@ -1,4 +1,7 @@
+from .checks.check import check as check
+from .checks.fit import Fit as Fit
 from .checks.fit import fit as fit
+from .checks.report import Report as Report
 from .data.bases import gaussian_basis as gaussian_basis
 from .data.bases import polynomial_basis as polynomial_basis
 from .data.dataset import Dataset as Dataset
@@ -16,3 +19,14 @@ from .exact.posterior import prior as prior
 from .exact.ridge import ridge as ridge
 from .exact.risk import risk as risk
 from .inference.model import build_model as build_model
+from .plots.diagnostics import plot_diagnostics as plot_diagnostics
+from .plots.forest import plot_forest as plot_forest
+from .plots.lasso import plot_constraints as plot_constraints
+from .plots.lasso import plot_sparsity as plot_sparsity
+from .plots.pair import plot_pair as plot_pair
+from .plots.path import plot_path as plot_path
+from .plots.penalties import plot_risk as plot_risk
+from .plots.penalties import plot_validation as plot_validation
+from .plots.posterior import plot_posterior as plot_posterior
+from .plots.predictive import plot_predictive as plot_predictive
+from .plots.updates import plot_updates as plot_updates

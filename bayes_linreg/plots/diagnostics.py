@@ -1,0 +1,81 @@
+"""Did the sampler do its job? Traces and ranks of the chains."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bayes_linreg.checks.report import Report
+from bayes_linreg.display import counted
+from bayes_linreg.plots import style
+from bayes_linreg.plots.draws import arviz_plot, hidden
+from bayes_linreg.plots.labels import labels
+from bayes_linreg.plots.slide import slide, styled
+from bayes_linreg.plots.weights import checked, choose, padded
+
+RANKED = 100  # draws a chain
+
+
+@styled()
+def plot_diagnostics(report: Report, names: Sequence[str] | None = None) -> Figure:
+    """Each chain's trace, and how its ranks depart from uniform.
+
+    Unless named, the weights are the four on which the chains disagree most.
+    """
+    samples = checked(report).samples
+    chains, draws, total = samples.shape
+    ranks = samples.reshape(-1, total).argsort(axis=0).argsort(axis=0).reshape(samples.shape)
+    index = choose(report.names, names, np.ptp(ranks.mean(axis=1), axis=0), most=4)
+    figure = slide(max(3, 0.9 + 1.25 * len(index)))
+    traces, ranked = figure.subplots(len(index), 2, squeeze=False, width_ratios=[3, 2]).T
+
+    colours = [style.CHAINS[chain % len(style.CHAINS)] for chain in range(chains)]
+    aes = {"color": ("chain", colours), "overlay": ("chain", range(chains))}
+    diverging = np.asarray(report.draws["sample_stats"]["diverging"])
+    lines = {"trace": {"width": 0.6, "alpha": 0.8}, "divergence": {"color": style.INK, "size": 90}}
+    visuals = hidden("title", "xlabel", "ticklabels") | lines
+    arviz_plot("trace", samples[..., index], traces, aes, diverging, visuals=visuals)
+    # The test of ranks assumes independent draws, and thinning brings them close to that.
+    step = -(-draws // RANKED)
+    visuals = hidden("title", "xlabel", "remove_axis") | {"ecdf_lines": {"width": 1.6}}
+    arviz_plot("rank", samples[:, ::step, index], ranked, aes, visuals=visuals, **_envelope())
+
+    text = labels(report.names, index, 18)
+    for trace, rank, j, label in zip(traces, ranked, index, text, strict=True):
+        trace.set(xlim=(0, draws), ylim=padded(samples[..., j]))
+        trace.set_ylabel(label, rotation=0, ha="right", va="center", labelpad=12)
+        rank.set_xlim(0, 1)
+        for ax in trace, rank:
+            ax.tick_params(labelbottom=j == index[-1])
+            ax.locator_params(axis="y", nbins=3)
+    figure.align_ylabels(traces)
+    traces[0].set_title("traces should overlap, with no drift")
+    ranked[0].set_title("ranks should stay in the band")
+    traces[-1].set_xlabel("draw")
+    ranked[-1].set_xlabel("fractional rank")
+    for chain, colour in enumerate(colours[:8]):
+        traces[0].plot([], [], color=colour, lw=3, label=f"chain {chain}")
+
+    notes = [
+        "Right: how far the distribution of each chain's ranks is from uniform, on "
+        f"{counted(len(range(0, draws, step)), 'evenly spaced draw')}, in a 99% band."
+    ]
+    if names is None and len(index) < total:
+        notes.append(
+            f"These are the {len(index)} of {total:,} weights on which the chains disagree most. "
+            "Choose others with names=."
+        )
+    divergences = counted(int(diverging.sum()), "divergence") + ", ticked below" * bool(
+        diverging.any()
+    )
+    subtitle = f"{counted(chains, 'chain')} of {counted(draws, 'draw')};  {divergences}"
+    return figure.finish("Did the sampler mix?", subtitle, notes)
+
+
+def _envelope() -> dict[str, Any]:
+    """ArviZ 1 draws the band only on request, under other names."""
+    if version("arviz-plots").startswith("0."):
+        return {"ci_prob": 0.99}
+    return {"method": "envelope", "envelope_prob": 0.99, "thin": False}

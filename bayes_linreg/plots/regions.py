@@ -1,0 +1,120 @@
+"""The prior, the likelihood and the posterior as regions in the plane of two weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy.linalg import svd
+from scipy.special import gammaincinv
+
+from bayes_linreg.data.factor import Factor, norms
+from bayes_linreg.data.validation import Array
+from bayes_linreg.exact.posterior import Posterior
+from bayes_linreg.exact.row_space import rounding_level
+from bayes_linreg.plots.style import GUIDE_LINE, POSTERIOR
+from bayes_linreg.plots.weights import padded
+
+MASSES = np.array([0.5, 0.95])
+RADII = np.sqrt(-2 * np.log1p(-MASSES))  # of the circles that hold so much of N(0, I)
+ENDLESS = 1e3  # widths of the view: an ellipse this long looks like the strip that it stands for
+_ANGLES = np.linspace(0, 2 * np.pi, 361)
+CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+DIAMOND = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1], [1, 0]])
+
+
+@dataclass(frozen=True, eq=False)
+class Ellipse:
+    """A Gaussian in the plane. The rows of `axes` reach one sd from the centre."""
+
+    centre: Array
+    axes: Array
+
+    def outline(self, radius: float) -> Array:
+        return self.centre + radius * CIRCLE @ self.axes
+
+    def outlines(self) -> list[Array]:
+        return [self.outline(radius) for radius in RADII]
+
+
+def marginal(posterior: Posterior, pair: Sequence[int]) -> Ellipse:
+    """From a root of the covariance, since the covariance itself would lose a thin ellipse."""
+    factor, level = posterior.factor, np.zeros((2, 1))
+    picks = np.zeros((2, factor.n_columns))
+    for k, j in enumerate(pair):
+        if factor.intercept and j == 0:
+            picks[k], level[k] = -factor.x_mean, posterior.noise_sd / np.sqrt(factor.n_rows)
+        else:
+            picks[k, j - factor.intercept] = 1.0
+    unseen = posterior.prior_sd * posterior._space.unseen(picks)
+    root, sd = np.hstack([picks @ posterior._spread.T, unseen, level]), posterior.sd[list(pair)]
+    U, lengths, _ = svd(root / sd[:, None], full_matrices=False)
+    return Ellipse(posterior.mean[list(pair)], (U * lengths).T * sd)
+
+
+def profile(factor: Factor, chosen: Sequence[int]) -> Array:
+    """M, such that moving these weights from ML by v, and refitting the rest, costs ‖Mv‖²."""
+    A = factor.R
+    if factor.intercept:
+        means = np.sqrt(factor.n_rows) * np.append(1.0, factor.x_mean)
+        A = np.vstack([means, np.column_stack([np.zeros(len(A)), A])])
+    lengths = np.where(norms(A) > 0, norms(A), 1.0)
+    A, noise = A / lengths, 4 * rounding_level(factor)
+    M, others = A[:, chosen], np.delete(A, chosen, axis=1)
+    U, singular, _ = svd(others, full_matrices=False)
+    explained = U[:, singular > noise]
+    _, singular, Vt = svd(M - explained @ (explained.T @ M), full_matrices=False)
+    M = np.zeros((len(chosen), len(chosen)))
+    M[: len(Vt)] = np.where(singular > noise, singular, 0.0)[:, None] * Vt
+    return M * lengths[list(chosen)]
+
+
+def likelihood(M: Array, centre: Array, noise_sd: float, view: Array) -> Ellipse:
+    """exp(−‖M(w − centre)‖²/2σ²), endless in any direction that the data cannot see."""
+    spans = np.ptp(view, axis=1)
+    _, steepness, directions = svd(M * (spans / noise_sd))
+    return Ellipse(centre, directions / np.maximum(steepness, 1 / ENDLESS)[:, None] * spans)
+
+
+def prior_outlines(family: str, sd: float, flat: Sequence[bool], view: Array) -> list[Array]:
+    """Circles or diamonds; beside an intercept, whose prior is flat, strips."""
+    shape, sizes = CIRCLE, sd * RADII
+    if family == "laplace":  # |w₁| + |w₂| is a sum of two exponentials
+        shape, sizes = DIAMOND, sd / np.sqrt(2) * gammaincinv(2, MASSES)
+    if any(flat):
+        half = np.sqrt(2 * gammaincinv(0.5, MASSES))
+        sizes = sd * (-np.log1p(-MASSES) / np.sqrt(2) if family == "laplace" else half)
+        shape = np.array([[1.0, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]])
+    return [shape * np.where(flat, 10 * np.abs(view).max(axis=1), size) for size in sizes]
+
+
+def shade(
+    ax: Axes, outlines: Sequence[Array], colour: str, label: str, alpha: float, ls: str = "-"
+) -> None:
+    """Nested regions, darker where they overlap. The posterior's cover the others."""
+    order = 3 if colour == POSTERIOR else 2
+    if alpha and colour == POSTERIOR:  # blue over orange would be mud
+        ax.fill(*outlines[-1].T, color="white", alpha=0.8, lw=0, zorder=order)
+    for outline in outlines:
+        if alpha:
+            ax.fill(*outline.T, color=colour, alpha=alpha, lw=0, zorder=order)
+        ax.plot(*outline.T, color=colour, lw=1.7, ls=ls, label=label, zorder=order + 0.5)
+
+
+def view_of(points: Any, equal: bool, margin: float = 0.08) -> Array:
+    """Limits for x and y around the points, with equal spans if that squeezes neither too much."""
+    view = np.array([padded(values, margin) for values in np.vstack(points).T])
+    spans = np.ptp(view, axis=1)
+    if equal and spans.max() < 6 * spans.min():
+        view += np.outer(spans.max() - spans, [-0.5, 0.5])
+    return view
+
+
+def frame(ax: Axes, view: Array, x_label: str, y_label: str) -> None:
+    """A square panel on the view, with a cross through the origin."""
+    ax.set(xlim=view[0], ylim=view[1], xlabel=x_label, ylabel=y_label, box_aspect=1)
+    ax.spines[:].set_visible(True)
+    ax.locator_params(nbins=5)
+    ax.axhline(0, **GUIDE_LINE)
+    ax.axvline(0, **GUIDE_LINE)
