@@ -122,10 +122,8 @@ class Fit(Result):
         far = int(self.ml_distance.argmax())
         distance, start = self.ml_distance[far], int(self.data.intercept)
         if not self.posterior:
-            zeros, w = (
-                np.sum(self.exact_map[start:] == 0),
-                counted(len(self.names) - start, "weight"),
-            )
+            zeros = np.sum(self.exact_map[start:] == 0)
+            w = counted(len(self.names) - start, "weight")
             far = int(np.abs(self.ml.weights - self.exact_map)[start:].argmax()) + start
             return (
                 f"The Laplace prior sets {zeros} of {w} to zero. It moves {self.names[far]!r} "

@@ -125,11 +125,14 @@ class Posterior(Result):
         return Prediction(mean, self._function_sd(X), self.noise_sd)
 
     def _function_sd(self, centred: Array) -> Array:
-        """√(xᵀSx) for each row, as a sum of squares so that nothing cancels."""
-        seen = solve_triangular(self._T, self._space.seen(centred).T, trans="T")
-        unseen = norms(self._space.unseen(centred), axis=1)
-        level = 1 / np.sqrt(self.n_rows) if self.factor.intercept else 0.0
-        return np.hypot(self.noise_sd * np.hypot(norms(seen), level), self.prior_sd * unseen)
+        level = self.noise_sd / np.sqrt(self.n_rows) if self.factor.intercept else 0.0
+        return np.hypot(level, self._sd_along(centred))
+
+    def _sd_along(self, X: Array) -> Array:
+        """The sd √(xᵀSx) of xᵀw for each row x, as a sum of squares so that nothing cancels."""
+        seen = solve_triangular(self._T, self._space.seen(X).T, trans="T", check_finite=False)
+        unseen = norms(self._space.unseen(X), axis=1)
+        return np.hypot(self.noise_sd * norms(seen), self.prior_sd * unseen)
 
     def update(self, more_data: Dataset) -> Posterior:
         """The posterior after these rows too, given in the original units."""

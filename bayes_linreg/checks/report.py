@@ -1,0 +1,93 @@
+"""The result of a check."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from bayes_linreg.checks.fit import Fit
+from bayes_linreg.checks.row import Row, verdict
+from bayes_linreg.data.validation import Array
+from bayes_linreg.display import Table
+
+FAINT_PRIOR = 0.1  # posterior sds: a shift that a few thousand draws can only just see
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Fit):
+    """The closed forms of a `Fit`, what PyMC found, and how the two compare."""
+
+    checks: tuple[Row, ...]
+    map: Array
+    draws: Any  # an xarray DataTree, as ArviZ takes it
+    samples: Array  # the same draws as chain × draw × weight, in the order of `names`
+    seed: int
+    tune: int
+    compressed: bool
+    remarks: tuple[str, ...]  # on how the check was made
+    diagnosis: tuple[str, ...]  # what a user's model does instead, if it failed
+
+    @property
+    def verdict(self) -> str:
+        """The worst of the rows: "pass", then "inconclusive", then "fail"."""
+        return verdict(self.checks)
+
+    def _estimates(self) -> dict[str, Any]:
+        exact = super()._estimates()
+        sd = {"posterior sd": exact.pop("posterior sd")} if self.posterior else {}
+        mean, spread = self.sample_moments()
+        return exact | {"PyMC's MAP": self.map, "draws' mean": mean} | sd | {"draws' sd": spread}
+
+    def sample_moments(self) -> tuple[Array, Array]:
+        """The mean and sd of each weight's draws."""
+        unit = self._gaussian.sd  # keeps the squares in range
+        return self.samples.mean(axis=(0, 1)), unit * (self.samples / unit).std(axis=(0, 1))
+
+    def checks_table(self) -> Table:
+        def short(value: float) -> float:
+            return float(f"{value:.{4 if value >= 1 else 2}g}")
+
+        columns = {
+            "check": [row.name for row in self.checks],
+            "result": [row.status for row in self.checks],
+            "found": [short(row.error) for row in self.checks],
+            "limit": [short(row.limit) for row in self.checks],
+            "unit": [row.unit for row in self.checks],
+            "compares": [row.compared for row in self.checks],
+        }
+        return Table(columns, notes=self.remarks)
+
+    def tables(self) -> list[Table]:
+        return [*super().tables(), self.checks_table()]
+
+    @property
+    def finding(self) -> str:
+        """In plain words, what agreed and how closely, or what did not."""
+        if self.verdict != "pass":
+            rows = [row for row in self.checks if row.status == self.verdict]
+            names = ", ".join(row.name for row in rows)
+            if self.verdict == "fail":
+                lead = f"Fail. PyMC and the closed form disagree on: {names}."
+                return " ".join([lead, *self.diagnosis])
+            reasons = dict.fromkeys(row.note for row in rows)
+            return " ".join(
+                [f"Inconclusive. Nothing failed, but these are open: {names}.", *reasons]
+            )
+        first, count = self.checks[0], self.samples.shape[0] * self.samples.shape[1]
+        closeness = f"to {first.error:.1g} {first.unit}" if first.error else "to the last digit"
+        if not self.posterior:
+            return (
+                f"Pass. PyMC's MAP is the lasso {closeness}, and the sampler is healthy. This "
+                "posterior has no closed form, so the draws were compared with nothing."
+            )
+        return (
+            f"Pass. PyMC's MAP is the ridge solution {closeness}, its log density obeys Bayes' "
+            f"rule, and its {count:,} draws match the exact posterior within Monte Carlo error."
+        )
+
+    @property
+    def summary(self) -> str:
+        parts = [self.finding, super().summary]
+        if self.posterior and self.ml.unique and self.ml_distance.max() < FAINT_PRIOR:
+            parts.append("So faint a prior could be wrong without the draws alone showing it.")
+        return " ".join(parts)

@@ -1,0 +1,56 @@
+"""A model's log density taken apart, in the weights' own units, to see what it really says."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.logprob.basic import conditional_logp
+from pytensor.graph.replace import graph_replace
+
+from bayes_linreg.data.validation import Array
+
+
+class Reading(NamedTuple):
+    weights: Array  # with the intercept first, if there is one
+    prior: Array
+    prior_slope: Array  # in w
+    level_prior: Array
+    likelihood: Array
+    n_terms: Array  # how many log densities the observed variables add up
+
+
+class Terms:
+    """Call it with w and a value for the free variable behind the intercept."""
+
+    def __init__(self, model: pm.Model) -> None:
+        w, level = pt.dvector("w"), pt.dscalar("level")
+        shapes = model.eval_rv_shapes()
+        free = {rv: rv.type() for rv in model.free_RVs}
+        observed = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
+        logps = conditional_logp(free | observed)
+        zero = pt.constant(0.0, dtype="float64")
+        prior = logps[free[model["w"]]].sum()
+        level_prior = sum((logps[v].sum() for rv, v in free.items() if rv.name != "w"), zero)
+        likelihood = sum((logps[value].sum() for value in observed.values()), zero)
+        n_terms = sum((logps[value].size for value in observed.values()), zero)
+        potentials = sum((term.sum() for term in model.potentials), zero)
+        if observed and isinstance(model["w"].owner.op, pm.Flat):  # a prior written by hand
+            prior += potentials
+        else:
+            likelihood += potentials
+        named = [model[name].ravel() for name in ("intercept", "w") if name in model.named_vars]
+
+        given = {rv: (w if rv.name == "w" else level).reshape(shapes[rv.name]) for rv in free}
+        swaps = given | {free[rv]: value for rv, value in given.items()}
+        outputs = [pt.concatenate(named), prior, level_prior, likelihood, n_terms]
+        outputs = graph_replace(outputs, swaps, strict=False)
+        outputs.insert(2, pt.grad(outputs[1], w, disconnected_inputs="ignore"))
+        self._read = pm.compile([w, level], outputs, on_unused_input="ignore")
+        self.observed = [np.ravel(value.eval()) for value in observed.values()]
+        self.has_potentials = bool(model.potentials)
+
+    def __call__(self, w: Array, level: float = 0.0) -> Reading:
+        return Reading(*self._read(w, level))
