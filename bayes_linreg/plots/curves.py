@@ -79,7 +79,12 @@ class Curves:
         if count:
             some = slice(0, count, -(-count // 5000))
             crowded = {"ms": 3, "mew": 0, "alpha": 0.4, "zorder": 1.5} if count > 100 else {}
-            ax.plot(self.x[some], self.data.y[some], label="data", **style.DATA_MARK | crowded)
+            ax.plot(
+                self.x[some],
+                self.data.y[some],
+                label="data",
+                **style.but(style.DATA_MARK, **crowded),
+            )
 
     def draws(self, ax: Axes, weights: Array, label: str) -> None:
         for curve in self.at(weights):
@@ -112,4 +117,5 @@ def _original(data: Dataset) -> Array:
 
 def _same(made: Array, X: Array) -> bool:
     made = made[:, None] if made.ndim == 1 else made
-    return made.shape == X.shape and bool((abs(made - X) <= 1e-6 * abs(X).max(axis=0)).all())
+    tolerance = 1e-5 * np.ptp(X, axis=0) + 1e-12 * np.abs(X).max(axis=0)
+    return made.shape == X.shape and bool((np.abs(made - X) <= tolerance).all())

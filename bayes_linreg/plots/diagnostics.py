@@ -5,9 +5,11 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayes_linreg.checks.report import Report
+from bayes_linreg.data.validation import Array
 from bayes_linreg.display import counted
 from bayes_linreg.plots import style
 from bayes_linreg.plots.draws import arviz_plot, hidden
@@ -37,10 +39,7 @@ def plot_diagnostics(report: Report, names: Sequence[str] | None = None) -> Figu
     lines = {"trace": {"width": 0.6, "alpha": 0.8}, "divergence": {"color": style.INK, "size": 90}}
     visuals = hidden("title", "xlabel", "ticklabels") | lines
     arviz_plot("trace", samples[..., index], traces, aes, diverging, visuals=visuals)
-    # The test of ranks assumes independent draws, and thinning brings them close to that.
-    step = -(-draws // RANKED)
-    visuals = hidden("title", "xlabel", "remove_axis") | {"ecdf_lines": {"width": 1.6}}
-    arviz_plot("rank", samples[:, ::step, index], ranked, aes, visuals=visuals, **_envelope())
+    notes = [_ranks(ranked, samples[..., index], aes)]
 
     text = labels(report.names, index, 18)
     for trace, rank, j, label in zip(traces, ranked, index, text, strict=True):
@@ -58,10 +57,6 @@ def plot_diagnostics(report: Report, names: Sequence[str] | None = None) -> Figu
     for chain, colour in enumerate(colours[:8]):
         traces[0].plot([], [], color=colour, lw=3, label=f"chain {chain}")
 
-    notes = [
-        "Right: how far the distribution of each chain's ranks is from uniform, on "
-        f"{counted(len(range(0, draws, step)), 'evenly spaced draw')}, in a 99% band."
-    ]
     if names is None and len(index) < total:
         notes.append(
             f"These are the {len(index)} of {total:,} weights on which the chains disagree most. "
@@ -74,8 +69,21 @@ def plot_diagnostics(report: Report, names: Sequence[str] | None = None) -> Figu
     return figure.finish("Did the sampler mix?", subtitle, notes)
 
 
-def _envelope() -> dict[str, Any]:
-    """ArviZ 1 draws the band only on request, under other names."""
+def _ranks(axes: Sequence[Axes], samples: Array, aes: dict[str, Any]) -> str:
+    """Draw the ranks, and return a note on how to read them."""
+    chains, draws, _ = samples.shape
+    if chains < 2 or draws < 10:
+        return "Comparing ranks needs at least 2 chains of 10 draws."
+    # The band assumes independent draws, and thinning brings them close to that.
+    thinned = samples[:, :: -(-draws // RANKED)]
+    band: dict[str, Any] = {"method": "envelope", "envelope_prob": 0.99, "thin": False}
     if version("arviz-plots").startswith("0."):
-        return {"ci_prob": 0.99}
-    return {"method": "envelope", "envelope_prob": 0.99, "thin": False}
+        band = {"ci_prob": 0.99}
+    # Ask for one chain's band: ArviZ's joint band holds anything at 2 chains, and little at 8.
+    band["stats"] = {"ecdf_pit": {"n_chains": 1}}
+    visuals = hidden("title", "xlabel", "remove_axis") | {"ecdf_lines": {"width": 1.6}}
+    arviz_plot("rank", thinned, axes, aes, visuals=visuals, **band)
+    return (
+        "Right: how far the distribution of each chain's ranks is from uniform, on "
+        f"{thinned.shape[1]} evenly spaced draws, in a 99% band."
+    )

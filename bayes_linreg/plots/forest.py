@@ -41,7 +41,8 @@ def plot_forest(report: Fit, names: Sequence[str] | None = None) -> Figure:
     apart = [[0]] if fit.data.intercept and 0 in index and len(index) > 1 else []
     rest = [j for j in index if [j] not in apart]
     if np.ptp(whole := limits(rest)) <= SHARED * fit._gaussian.sd[rest].min() or len(rest) == 1:
-        columns = min(3, -(-len(rest) // 17))
+        short = max(len(fit.names[j]) for j in rest) < 10
+        columns = min(3 if short else 2, -(-len(rest) // 17))
         groups = [group.tolist() for group in np.array_split(rest, columns)]
         depth = len(groups[0])
         figure = slide(1 + 0.4 * depth + 0.8 * len(apart))

@@ -14,7 +14,15 @@ from bayes_linreg.exact.lasso import l1_penalty, lasso
 from bayes_linreg.plots import regions, style
 from bayes_linreg.plots.labels import labels, number
 from bayes_linreg.plots.slide import slide, styled
-from bayes_linreg.plots.weights import checked, choose, fitted, mark_modes, padded, setting
+from bayes_linreg.plots.weights import (
+    axis_labels,
+    checked,
+    choose,
+    fitted,
+    mark_modes,
+    padded,
+    setting,
+)
 
 
 @styled()
@@ -34,24 +42,23 @@ def plot_constraints(report: Fit) -> Figure:
     modes = {"lasso": lasso(data, penalty)[pair], "ridge": fit._gaussian.mean[pair]}
     sizes = {"lasso": np.abs(modes["lasso"]).sum(), "ridge": norms(modes["ridge"])}
     ml, reach = fit.ml.weights[pair], max(sizes.values()) * np.ones(2)
-    beyond = [ml + 0.6 * (ml - mode) for mode in modes.values()]
-    view = regions.view_of([reach, -reach, ml, *beyond], equal=True)
+    view = regions.view_of([reach, -reach, *(2 * ml - mode for mode in modes.values())], equal=True)
     M = regions.profile(data.factor, pair)
     likelihood = regions.likelihood(M, ml, fit.noise_sd, view)
 
     figure = slide(5.3)
     shapes = (regions.DIAMOND, "lasso: |w₁| + |w₂| ≤ {}"), (regions.CIRCLE, "ridge: ‖w‖ ≤ {}")
     for ax, name, (shape, title) in zip(figure.panels(2, 2), modes, shapes, strict=True):
-        regions.frame(ax, view, *(f"weight of {name}" for name in labels(fit.names, pair, 28)))
+        regions.frame(ax, view, *axis_labels(fit, pair))
         ax.set_title(title.format(number(sizes[name])))
         regions.shade(ax, [sizes[name] * shape], style.PRIOR, "weights allowed", 0.25)
         touching = float(norms(M @ (modes[name] - ml))) / fit.noise_sd
         contours = [likelihood.outline(share * touching) for share in (1 / 3, 2 / 3, 1)]
         regions.shade(ax, contours, style.ML, "equal squared error", 0.05, ls="--")
         ax.plot(*ml, label="ML", **style.ML_MARK)
-        ax.plot(*modes[name], label=name, **style.MAP_MARK[name] | {"ms": 11})
+        ax.plot(*modes[name], label=name, **style.but(style.MAP_MARK[name], ms=11))
         if isinstance(fit, Report) and fit.estimator == name:
-            ax.plot(*fit.map[pair], label="PyMC's MAP", **style.PYMC_MARK | {"ms": 18})
+            ax.plot(*fit.map[pair], label="PyMC's MAP", **style.but(style.PYMC_MARK, ms=18))
     subtitle = (
         f"Laplace and Gaussian priors with sd s = {number(fit.prior_sd)};  "
         f"noise sd σ = {number(fit.noise_sd)}"
@@ -69,7 +76,7 @@ def plot_sparsity(report: Report, names: Sequence[str] | None = None) -> Figure:
     # Of a long list take evenly spaced ranks, which keeps the share of zeros.
     ranked = start + np.argsort(np.abs(report.exact_map[start:]), kind="stable")
     spaced = np.isin(range(len(report.names)), ranked[:: -count // 14])
-    index = choose(report.names, names, spaced * 1.0, most=int(spaced.sum()))
+    index = choose(report.names, names, spaced.astype(float), most=int(spaced.sum()))
     if names is None and len(index) < count:
         notes.append(f"{len(index)} of {count:,} weights, of all sizes. Choose with names=.")
     unit, sd = np.ones(len(index)), report._gaussian.sd[index]

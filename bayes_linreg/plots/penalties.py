@@ -1,6 +1,7 @@
 """Curves along the penalty: the risk, and the error on held-out rows."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -39,7 +40,7 @@ def plot_risk(risk: Risk) -> Figure:
             risk.simulation.total[some],
             2 * risk.simulation.standard_errors[some],
             label=f"{risk.simulation.repeats:,} simulations ± 2 s.e.",
-            **style.DATA_MARK | {"color": style.DRAWS, "mec": style.POSTERIOR, "elinewidth": 1.5},
+            **style.but(style.DATA_MARK, color=style.DRAWS, mec=style.POSTERIOR, elinewidth=1.5),
         )
     if risk.beats_ml_below > x[0]:
         span = x[0], min(risk.beats_ml_below, x[-1])
@@ -48,7 +49,7 @@ def plot_risk(risk: Risk) -> Figure:
         promise = "2σ²/‖w‖²: the theorem's bound"
         ax.axvline(risk.guaranteed_below, color=style.GUIDE, lw=1.3, ls=":", label=promise)
     best = f"least risk, at λ = {number(x[total.argmin()])}"
-    ax.plot(x[total.argmin()], total.min(), label=best, **style.MAP_MARK["ridge"] | {"ms": 13})
+    ax.plot(x[total.argmin()], total.min(), label=best, **style.but(style.MAP_MARK["ridge"], ms=13))
 
     top = max(risk.ml, total.min(), min(total.max(), 2 * risk.ml)) or 1.0
     if top > 10 * total.min() > 0:
@@ -69,14 +70,15 @@ def plot_validation(
 
     `evidence` is the result of `maximize_evidence`, whose λ is then marked too.
     """
-    results = list(validation) if isinstance(validation, list | tuple) else [validation]
+    results: list[Any] = list(validation) if isinstance(validation, list | tuple) else [validation]
     if not 0 < len(results) <= 6 or not all(isinstance(r, CrossValidation) for r in results):
         raise InputError("Pass the result of cross_validate(), or a list of up to six of them.")
     if evidence is not None and not isinstance(evidence, Posterior):
         raise InputError("evidence must be a Posterior. Pass maximize_evidence(data).")
     columns = 2 if len(results) == 4 else min(3, len(results))
     figure = slide(4.6 if len(results) == columns else 6.4)
-    axes, notes = figure.panels(len(results), columns, sharey=True), {}
+    axes = figure.panels(len(results), columns, sharey=True)
+    notes = []
     heights = []
     for ax, result in zip(axes, results, strict=True):
         order = _penalty_axis(ax, result.penalties)
@@ -93,7 +95,7 @@ def plot_validation(
                 evidence.penalty, color=style.INK, lw=1.5, ls="-.", label="greatest evidence"
             )
             ax.set_xlim(min(x[0], evidence.penalty / 2), max(x[-1], evidence.penalty * 2))
-        if ax.get_subplotspec().is_first_col():
+        if ax in axes[::columns]:
             ax.set_ylabel("mean squared error")
         # Far from the best the error can be huge, and would flatten the part that matters.
         best = errors.argmin()
@@ -101,9 +103,9 @@ def plot_validation(
         floor = max((errors - spread)[best], errors[best] / 2)
         heights += [floor, min((errors + spread).max(), ceiling)]
         if result.at_edge and result.best:
-            notes[f"{_method(result)}: {result.notes[-1]}"] = None
+            notes.append(f"{result.notes[-1]} ({_method(result)})")
         if len(order) < len(result.penalties):
-            notes[ZERO] = None
+            notes.append(ZERO)
     if max(heights) > 20 * min(heights) > 0:
         axes[0].set(yscale="log", ylim=(min(heights) / 1.3, max(heights) * 2))
     else:
@@ -114,12 +116,16 @@ def plot_validation(
 
 def _choices(ax: Axes, result: CrossValidation) -> None:
     """Mark the best penalty, and the largest within one standard error of it."""
-    best, wary, mark = result.best, result.one_standard_error, style.MAP_MARK["ridge"] | {"ms": 12}
-    hollow = mark | {"marker": "s", "ms": 9, "mfc": "white", "mec": style.POSTERIOR, "mew": 2}
+    best, wary, mark = (
+        result.best,
+        result.one_standard_error,
+        style.but(style.MAP_MARK["ridge"], ms=12),
+    )
+    hollow = style.but(mark, marker="s", ms=9, mfc="white", mec=style.POSTERIOR, mew=2)
     for penalty, label, look in (wary, "largest λ within 1 s.e.", hollow), (best, "best λ", mark):
         if penalty:
             error = result.errors[result.penalties == penalty][0]
-            ax.plot(penalty, error, label=label, **look | {"clip_on": False})
+            ax.plot(penalty, error, label=label, **style.but(look, clip_on=False))
     ax.set_title(f"{_method(result)}\nbest λ = {number(best)}")
 
 

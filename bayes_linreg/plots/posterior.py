@@ -76,6 +76,6 @@ def density(ax: Axes, fit: Fit, j: int) -> None:
     mark_modes(ax, fit, lambda w: (w[j], 0.12), transform=across)
     low, high = ax.get_xlim()
     if low <= (ml := fit.ml.weights[j]) <= high:
-        line = style.ML_MARK | style.ML_LINE | {"markevery": [1]}
+        line = style.but(style.ML_MARK | style.ML_LINE, markevery=[1])
         ax.plot([ml, ml], [0, 0.93], transform=across, label="ML", **line)
     point_to_ml(ax, ml, 0.93, ax.transAxes)

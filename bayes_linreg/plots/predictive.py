@@ -1,6 +1,7 @@
 """What the posterior predicts along one input, beside the ML curve."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def plot_predictive(
     columns = 2 if len(counts) == 4 else min(3, len(counts))
     figure = slide(4.8 if len(counts) == columns else 6.2)
     axes = figure.panels(len(counts), columns, sharex=True, sharey=True)
-    notes, heights = {}, [data.y]
+    notes, heights = [], [data.y]
     for ax, count in zip(axes, counts, strict=True):
         curves.scatter(ax, count)
         sampled = isinstance(fit, Report) and count == data.n_rows
@@ -58,18 +59,18 @@ def plot_predictive(
                 observed = functions + rng.normal(0, fit.noise_sd, (len(functions), 1))
                 ends = (np.quantile(f, [0.025, 0.975], axis=0) for f in (functions, observed))
                 heights += _bands(ax, curves, *ends)
-            notes["The bands come from PyMC's draws." if sampled else NO_CLOSED_FORM] = None
+            notes.append("The bands come from PyMC's draws." if sampled else NO_CLOSED_FORM)
         if sampled and isinstance(fit, Report):
             curves.draws(ax, rng.choice(np.vstack(list(fit.samples)), CURVES), "PyMC's draws")
-        look = {"color": style.ESTIMATOR[fit.estimator], "lw": 2.8, "zorder": 5}
-        ax.plot(curves.grid, curves.at(mode), label=f"MAP = {fit.estimator}", **look)
+        colour, label = style.ESTIMATOR[fit.estimator], f"MAP = {fit.estimator}"
+        ax.plot(curves.grid, curves.at(mode), color=colour, lw=2.8, zorder=5, label=label)
         if count:
             ml = maximum_likelihood(Dataset(data.X[:count], data.y[:count], data.intercept))
             if ml.unique or rows is None:
                 ax.plot(curves.grid, curves.at(ml.weights), label="ML", zorder=4, **style.ML_LINE)
-                notes |= dict.fromkeys(ml.notes)
+                notes += ml.notes
             else:
-                notes["ML is left out where it is not unique."] = None
+                notes.append("ML is left out where it is not unique.")
         if rows is not None:
             ax.set_title(f"after {counted(count, 'row')}" if count else "the prior")
             ax.label_outer()
@@ -79,9 +80,8 @@ def plot_predictive(
 
 def _bands(ax: Axes, curves: Curves, function: Any, observation: Any) -> list[Array]:
     """Draw both bands, and return the heights that the view should hold."""
-    inner = {"color": style.POSTERIOR, "alpha": 0.2, "label": "95% for the function"}
-    outer = {"color": style.NOISE, "alpha": 0.2, "lw": 0}
-    ax.fill_between(curves.grid, *function, lw=0, **inner)
-    ax.fill_between(curves.grid, observation[0], function[0], label="95% with noise", **outer)
-    ax.fill_between(curves.grid, function[1], observation[1], **outer)
+    band = partial(ax.fill_between, curves.grid, alpha=0.2, lw=0)
+    band(*function, color=style.POSTERIOR, label="95% for the function")
+    band(observation[0], function[0], color=style.NOISE, label="95% with noise")
+    band(function[1], observation[1], color=style.NOISE)
     return [np.quantile(end, [0.1, 0.9]) for end in observation]

@@ -95,7 +95,7 @@ def shade(
     """Nested regions, darker where they overlap. The posterior's cover the others."""
     order = 3 if colour == POSTERIOR else 2
     if alpha and colour == POSTERIOR:  # blue over orange would be mud
-        ax.fill(*outlines[-1].T, color="white", alpha=0.8, lw=0, zorder=order)
+        ax.fill(*outlines[-1].T, color="white", alpha=0.7, lw=0, zorder=order)
     for outline in outlines:
         if alpha:
             ax.fill(*outline.T, color=colour, alpha=alpha, lw=0, zorder=order)

@@ -21,9 +21,9 @@ WIDTH, MARGIN = 11.0, 0.15  # inches
 
 
 @contextmanager
-def styled() -> Iterator[None]:
-    """Our style, for the length of a call. Also a decorator."""
-    style = ["default", RC | {"font.family": fonts()}]
+def styled(base: str | dict[str, Any] = "default") -> Iterator[None]:
+    """Our style on top of `base`, for the length of a call. Also a decorator."""
+    style: list[Any] = [base, RC | {"font.family": fonts()}]
     with matplotlib.style.context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
@@ -33,12 +33,13 @@ class Slide(Figure):
     """A Figure that pyplot knows nothing of, so nothing shows it twice or keeps it alive."""
 
     # Ticks are made and glyphs looked up only when a figure is drawn, which may be much later.
+    # The user's other settings, such as those for PDF and SVG, then stay in force.
     def draw(self, renderer: Any) -> None:
-        with styled():
+        with styled({}):
             super().draw(renderer)
 
     def get_tightbbox(self, *args: Any, **kwargs: Any) -> Any:
-        with styled():
+        with styled({}):
             return super().get_tightbbox(*args, **kwargs)
 
     def _repr_png_(self) -> bytes:
@@ -55,7 +56,7 @@ class Slide(Figure):
 
     def finish(self, title: str, subtitle: str = "", notes: Iterable[str] = ()) -> Figure:
         """Grow the page by a heading above, and below by a legend of all labels and the notes."""
-        notes = list(notes)
+        notes = list(dict.fromkeys(notes))
         if not printable("".join(text.get_text() for text in self.findobj(Text))):
             notes.append(
                 "No font here has all the characters of the names, so [ ] gives their position. "
@@ -84,14 +85,21 @@ class Slide(Figure):
         bottom, top = (MARGIN + sum(foot)) / height, 1 - (MARGIN + sum(head)) / height
         side = MARGIN / 2 / width
         rect = side, bottom, 1 - 2 * side, top - bottom
+        self._lay_out(rect)
+        return self
+
+    def _lay_out(self, rect: tuple[float, float, float, float]) -> None:
         # The layout misjudges the room around square panels, so they are squared after it.
-        aspects = [(ax, ax.get_box_aspect()) for ax in self.axes]
+        aspects = [ax.get_box_aspect() for ax in self.axes]
         for ax in self.axes:
             ax.set_box_aspect(None)
+            ticks = ax.xaxis.get_major_formatter()
+            ticks.format_ticks(list(ax.get_xticks()))
+            if ticks.get_offset():  # such as 1e−9, which stands where the label would
+                ax.xaxis.labelpad = 18
         ConstrainedLayoutEngine(rect=rect, w_pad=0.08, h_pad=0.06).execute(self)
-        for ax, aspect in aspects:
+        for ax, aspect in zip(self.axes, aspects, strict=True):
             ax.set_box_aspect(aspect)
-        return self
 
     def _legend(self) -> Any:
         """Every label once, in as few rows as fit."""

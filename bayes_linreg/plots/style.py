@@ -10,7 +10,7 @@ DRAWS = "#56B4E9"  # whatever was drawn at random
 NOISE = "#E69F00"  # and the variance that it brings
 INK = "#222222"  # data, true values and text
 GUIDE = "#777777"
-CHAINS = (DRAWS, "#0B2545", "#2F7FC1", "#A9C4D6")  # told apart by lightness
+CHAINS = ("#0B2545", "#7B6FD0", "#1F78B4", DRAWS)
 
 ESTIMATOR = {"ridge": POSTERIOR, "lasso": LASSO}
 
@@ -26,11 +26,15 @@ def _mark(marker: str, size: float, colour: str, order: int) -> dict[str, Any]:
     }
 
 
+def but(look: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    return look | changes
+
+
 # Shapes repeat what the colours say, so that the figures also work in grey.
 ML_MARK = _mark("D", 9, ML, 6)
 MAP_MARK = {name: _mark("o", 9, colour, 8) for name, colour in ESTIMATOR.items()}
 PYMC_MARK = _mark("o", 15, INK, 9) | {"mfc": "none", "mec": INK, "mew": 1.4}
-TRUTH_MARK = _mark("*", 16, INK, 7) | {"mew": 0.6}
+TRUTH_MARK: dict[str, Any] = _mark("*", 16, INK, 7) | {"mew": 0.6}
 DATA_MARK = _mark("o", 7, INK, 7)
 ML_LINE: dict[str, Any] = {"color": ML, "ls": "--", "lw": 2}
 GUIDE_LINE: dict[str, Any] = {"color": "#BBBBBB", "lw": 0.9, "zorder": 0.5}
@@ -38,6 +42,8 @@ GUIDE_LINE: dict[str, Any] = {"color": "#BBBBBB", "lw": 0.9, "zorder": 0.5}
 RC: dict[str, Any] = {
     "font.size": 14,
     "text.color": INK,
+    "text.usetex": False,
+    "text.parse_math": True,
     "axes.titlesize": 14,
     "axes.labelcolor": INK,
     "axes.edgecolor": GUIDE,

@@ -58,7 +58,7 @@ def plot_updates(report: Fit, *, rows: Sequence[int] | None = None, seed: int = 
             _likelihood(ax, fit, slice(counts[k - 1] if k else 0, count), view)
             regions.shade(ax, outlines[k], style.POSTERIOR, "posterior", 0.3)
         if data.true_weights is not None:
-            ax.plot(*data.true_weights, label="true weights", **style.TRUTH_MARK | {"ms": 13})
+            ax.plot(*data.true_weights, label="true weights", **style.but(style.TRUTH_MARK, ms=13))
 
     if curves:
         for ax, step in zip(grid[1], steps, strict=True):
@@ -77,7 +77,7 @@ def _lines(ax: Axes, fit: Fit, curves: Curves, step: Posterior, seed: int) -> No
     if isinstance(fit, Report) and step.n_rows == fit.data.n_rows:
         weights = np.random.default_rng(seed).choice(np.vstack(list(fit.samples)), LINES)
     curves.draws(ax, weights, "draws")
-    ax.set(ylim=padded(fit.data.y, 0.3), box_aspect=1)
+    ax.set(ylim=padded([fit.data.y - fit.noise_sd, fit.data.y + fit.noise_sd], 0.15), box_aspect=1)
     ax.locator_params(nbins=4)
 
 

@@ -12,7 +12,7 @@ from bayes_linreg.data.validation import Array
 from bayes_linreg.display import counted
 from bayes_linreg.errors import InputError, unknown
 from bayes_linreg.plots import style
-from bayes_linreg.plots.labels import number
+from bayes_linreg.plots.labels import labels, number
 
 MOST_NAMES = 60
 NEAR = 10  # posterior sds: a mark further off would squeeze the posterior out of sight
@@ -58,6 +58,13 @@ def clearest(fit: Fit, names: Any, most: int) -> tuple[list[int], list[str]]:
     return index, [
         f"These are the {len(index)} of {len(fit.names):,} weights that lie furthest from zero, "
         "in sds. Choose others with names=."
+    ]
+
+
+def axis_labels(fit: Fit, index: Sequence[int]) -> list[str]:
+    return [
+        text if fit.data.intercept and j == 0 else f"weight of {text}"
+        for j, text in zip(index, labels(fit.names, index, 28), strict=True)
     ]
 
 
@@ -111,4 +118,4 @@ def mark_modes(ax: Axes, fit: Fit, place: Any, **options: Any) -> None:
     mark = style.MAP_MARK[fit.estimator] | options
     ax.plot(*place(fit.exact_map), label=f"MAP = {fit.estimator}", **mark)
     if isinstance(fit, Report):
-        ax.plot(*place(fit.map), label="PyMC's MAP", **style.PYMC_MARK | options)
+        ax.plot(*place(fit.map), label="PyMC's MAP", **style.but(style.PYMC_MARK, **options))
