@@ -21,9 +21,10 @@ _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
 _COUNTER = re.compile(
     r"(?i)#|index|level_0|obs|(row|serial|sr|sl|s)?[\W_]*(no|nr|num|number)\.?|row[\W_]?(names?)?"
 )
+_WHEN = re.compile(r"(?i)(.*[\W_])?(date|datetime|timestamp)([\W_].*)?")
 _DAY = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
-_TOTAL = re.compile(r"(?i)((.* |sub-?)?total(s|e|es)?( .*)?|sum|summe|gesamt):?")
-_AVERAGE = re.compile(r"(?i)(mean|average|avg):?")
+_TOTAL = re.compile(r"(?i)((grand |sub-?)?total(s|e|es)?|sum|summe|gesamt):?")
+_SUMMARY = re.compile(r"(?i).*\b(total|sum|mean|average|avg)s?\b.*")
 
 
 class Choice:
@@ -45,32 +46,33 @@ class Choice:
             return "empty" if column.kind == "empty" else "dates or times"
         if (unnamed or column.kind == "text") and column.missing.mean() > 0.5:
             return "mostly empty"
-        identifier = _IDENTIFIER.fullmatch(column.name)
-        if column.kind == "text":
-            levels, rows = len(column.words), (~column.missing).sum()
-            if identifier or (levels == rows and not column.declared):
-                return "names or identifiers"
-            if levels > min(FEW_LEVELS, rows if column.declared else max(5, rows / 2)):
-                return "text with too many different values for a category"
-            return "the same text in every row" if levels == 1 else None
-        if column.stored and not (unnamed or identifier or _COUNTER.fullmatch(column.name)):
-            values = [label(value) for value in column.cells.iloc[:100].dropna()]
-        else:
-            values = column.words
-        if len(values) > 2 and all(map(_DAY.fullmatch, values)):
-            return "dates or times"
-        if identifier and not any(re.fullmatch(r"-?\d*[.,]\d+", value) for value in values):
+        if column.kind == "number":
+            return self._no_quantity(column, unnamed)
+        levels, rows = len(column.words), (~column.missing).sum()
+        if _IDENTIFIER.fullmatch(column.name) or (levels == rows and not column.declared):
             return "names or identifiers"
-        if (unnamed or _COUNTER.fullmatch(column.name)) and all(map(str.isdecimal, values)):
-            steps = np.diff([float(value) for value in values])
-            counts = len(values) == (~column.missing).sum() and (steps > 0).all()
-            first = all(self.columns[n].kind == "empty" for n in self._before(column.name))
-            if counts or (unnamed and first):
-                return "row numbers"
-        return None
+        if levels > min(FEW_LEVELS, rows if column.declared else max(5, rows / 2)):
+            return "text with too many different values for a category"
+        return "the same text in every row" if levels == 1 else None
 
-    def _before(self, name: str) -> list[str]:
-        return list(self.columns)[: list(self.columns).index(name)]
+    def _no_quantity(self, column: Column, unnamed: bool) -> str | None:
+        """Numbers are predictors, unless name and values both say otherwise: x = 1, 2, 3 stays."""
+        name = column.name
+        sample = map(label, column.cells.iloc[np.flatnonzero(~column.missing)[:200]])
+        if not (unnamed or any(p.fullmatch(name) for p in (_IDENTIFIER, _COUNTER, _WHEN))):
+            days = all(map(_DAY.fullmatch, sample)) and len(column.cells) > 2
+            return "dates or times" if days else None
+        values = list(sample)
+        if _WHEN.fullmatch(name) and all(re.match(r"\d{5}", value) for value in values):
+            return "dates or times"  # a spreadsheet's day numbers, or seconds since 1970
+        if _IDENTIFIER.fullmatch(name) and not any(re.search(r"\d[.,]\d", v) for v in values):
+            return "names or identifiers"
+        if not all(map(str.isdecimal, values)) or not (unnamed or _COUNTER.fullmatch(name)):
+            return None
+        steps = np.diff([float(value) for value in values])
+        first = next(c for c in self.columns.values() if c.kind != "empty")
+        counts = (steps > 0).all() and 2 * (steps == 1).sum() >= len(steps)
+        return "row numbers" if counts or (unnamed and column is first) else None
 
     def note_omitted(self, reasons: dict[str, str]) -> None:
         groups = defaultdict(list)
@@ -111,7 +113,7 @@ class Choice:
         return mark
 
     def note_numbers(self, numbers: dict[str, Array]) -> None:
-        groups = defaultdict(list)
+        groups: dict[str, list[str]] = defaultdict(list)
         for name, values in numbers.items():
             column = self.columns[name]
             if column.units:
@@ -157,7 +159,7 @@ class Choice:
             labels = [
                 text
                 for text, column in cells
-                if (_TOTAL.fullmatch(text) or _AVERAGE.fullmatch(text))
+                if (_TOTAL.fullmatch(text) or _SUMMARY.fullmatch(text))
                 and column.spread([other == text for other in column.texts]).sum() == 1
             ]
             rows = [values for values in numbers.values() if not np.isnan(values[i])]
@@ -165,8 +167,8 @@ class Choice:
             means = (np.isclose(np.nansum(v[:i]) / i, v[i], rtol=0.02, atol=0) for v in rows)
             if (
                 any(map(_TOTAL.fullmatch, labels))
-                or (labels and rows and all(means))
-                or (i >= 4 and sum(v[i] != 0 for v in rows) > 1 and all(sums))
+                or (labels and rows and (all(means) or any(sums)))
+                or (not labels and i >= 4 and sum(v[i] != 0 for v in rows) > 1 and all(sums))
             ):
                 raise InputError(
                     f"Row {self.grid.cells.index[i]} looks like totals or means of the rows above "

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from decimal import Decimal
 from functools import cached_property
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from bayes_linreg.data.limits import MAGNITUDE
-from bayes_linreg.data.tables.spelling import DATE, MEASURE, is_missing, readings, unit
+from bayes_linreg.data.tables.spelling import DATE, FIGURE, MEASURE, is_missing, readings, unit
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError
 
@@ -97,7 +98,9 @@ class Column:
         units = Counter(found[1] for word in others if (found := MEASURE.fullmatch(word)))
         measures = max(units.values(), default=0)
         mostly = 2 * self.spread(numeric).sum() >= (~self.missing).sum()
-        if mostly or len(spelt) > len(others) - dates or measures > max(2, len(others) / 2):
+        figures = sum(bool(FIGURE.fullmatch(word) and not DATE.fullmatch(word)) for word in others)
+        wordy = len(others) - dates - figures
+        if mostly or len(spelt) + figures >= wordy or measures > max(2, len(others) / 2):
             return "number"
         return "text"
 
@@ -140,8 +143,23 @@ class Column:
             )
         return values
 
+    def require_one_spelling(self) -> None:
+        """'North' beside 'north' is more often a slip than a level of its own."""
+        seen: dict[str, str] = {}
+        for word in [] if self.declared else self.words:
+            key = " ".join(normalize("NFKC", word).casefold().split()).rstrip(".")
+            if (other := seen.setdefault(key, word)) != word:
+                raise self.refusal(
+                    self.spread([text == word for text in self.texts]),
+                    f"also {other!r}. Spell them alike, or keep them apart with C() in --formula.",
+                )
+
     def _stray(self, where: NDArray[np.bool_], mark: str) -> InputError:
         text = label(self.cells.iloc[where.argmax()])
+        if self.kind != "number":
+            return self.refusal(
+                where, "it must hold numbers. Code it so, or choose another column."
+            )
         if text == self.name:
             return self.refusal(where, "that repeats the header. Keep one header and one table.")
         if readings(text):
@@ -151,7 +169,8 @@ class Column:
         else:
             remedy = "Correct or empty the cell, delete the row if it holds units, totals or a note"
         return self.refusal(
-            where, f"a number is needed. {remedy}, or choose other columns with --formula."
+            where,
+            f"a number is needed. {remedy}, or use --formula to omit it or make it a category.",
         )
 
     def refusal(self, where: NDArray[np.bool_], but: str) -> InputError:
@@ -162,13 +181,14 @@ class Column:
 
 
 def is_real(value: object) -> bool:
-    return isinstance(value, Real | Decimal) and not isinstance(value, bool | np.timedelta64)
+    """Whether to take the number itself: its text, such as 1.234, might be read two ways."""
+    return isinstance(value, Real | Decimal) and not isinstance(value, Integral)
 
 
 def label(value: Any) -> str:
     """A cell as text, alike for 4, 4.0 and " 4"."""
     if isinstance(value, str):
-        return value.strip()
+        return normalize("NFC", value.strip())
     if pd.isna(value) is True:
         return ""
     return str(value).removesuffix(".0")

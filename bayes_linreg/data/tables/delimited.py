@@ -1,38 +1,37 @@
-"""Text files: find the separator, let pandas parse, and refuse rows of the wrong length."""
+"""Text files: decode, then find the separator and the header."""
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from pathlib import Path
 
 import pandas as pd
 
 from bayes_linreg.data.tables import layout
+from bayes_linreg.data.tables.body import SEPARATORS, Body, records
 from bayes_linreg.data.tables.layout import Grid, Rows
-from bayes_linreg.data.tables.spelling import MISSING, is_number, readings
-from bayes_linreg.display import counted
+from bayes_linreg.data.tables.spelling import is_number
 from bayes_linreg.errors import InputError
 
-SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-# Before 3.1, pandas' default parser could miss the nearest float.
-_OLD = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-_EXACT = {"float_precision": "round_trip"} if _OLD else {}
 
-
-def read_text(content: bytes, encoding: str, header: bool, target: str) -> Grid:
-    content = _as_utf8(content, encoding)
+def read_text(path: Path, saved: bytes, encoding: str, header: bool, target: str) -> Grid:
+    content = _as_utf8(saved, encoding)
     declared = re.match(rb'"?sep=([\t;|, ])"?[;,]*\n', content)  # Excel's own first line
     if declared:
         content = content[declared.end() - 1 :]
     try:
         separator = declared[1].decode() if declared else _separator(content, header, target)
-        return _parse(content, separator, header, target)
+        if separator == " ":
+            lines = content.replace(b"\t", b" ").split(b"\n")
+            content = b"\n".join(line.strip() for line in lines)
+        same = path.resolve() if content is saved and path.is_file() else None
+        return _parse(content, same, separator, header, target)
     except (csv.Error, pd.errors.ParserError) as error:
         raise InputError(
             f"The file cannot be split into cells ({' '.join(str(error).split())}). "
@@ -51,19 +50,14 @@ def _as_utf8(content: bytes, encoding: str) -> bytes:
         raise InputError(f"The file is not {encoding} text. {remedy}") from error
     if "\0" in text:
         raise InputError(f"The file has null bytes, so it is not {encoding} text. {remedy}")
-    content = text.lstrip("\ufeff").encode(errors="replace")
+    if text.startswith("\ufeff") or codecs.lookup(encoding).name != "utf-8":
+        content = text.lstrip("\ufeff").encode(errors="replace")
     return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if "\r" in text else content
 
 
-def _records(content: bytes, separator: str) -> Any:
-    lines: Iterator[str] = map(bytes.decode, io.BytesIO(content))
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
 def _head(content: bytes, separator: str) -> Rows:
-    return [[c.strip() for c in row] for row in islice(_records(content, separator), layout.HEAD)]
+    rows = islice(records(io.BytesIO(content), separator), layout.HEAD)
+    return [[cell.strip() for cell in row] for row in rows]
 
 
 def _separator(content: bytes, header: bool, target: str) -> str:
@@ -84,101 +78,36 @@ def _separator(content: bytes, header: bool, target: str) -> str:
     return max(SEPARATORS, key=merit)
 
 
-def _parse(content: bytes, separator: str, header: bool, target: str) -> Grid:
-    if separator == " ":
-        lines = content.replace(b"\t", b" ").split(b"\n")
-        content = b"\n".join(line.strip() for line in lines)
+def _parse(content: bytes, path: Path | None, separator: str, header: bool, target: str) -> Grid:
     head = _head(content, separator)
     top = layout.locate(head, header, target)
     start = top + header
     below = [row for row in head[start:] if any(row)]
     if not below:
         raise InputError(f"The table has no rows below its header in row {start}. Add the data.")
-    records, stream = _records(content, separator), io.BytesIO(content)
-    list(islice(records, start))
-    body = content[sum(map(len, islice(stream, records.line_num))) :]
+    stream = io.BytesIO(content)
+    list(islice(records(stream, separator), start))
+    offset = stream.tell()
+    simple = top == 0 and content.count(b"\n", 0, offset) == start
+    body = Body(content, separator, offset, start, path if simple else None)
 
     names = list(head[top]) if header else layout.numbered(layout.usual_width(below))
-    if header and _has_row_names(names, below, separator, body):
+    if header and _has_row_names(names, below, separator, content.startswith(b'"', offset)):
         names.insert(0, "")
-    width = max(len(names), *map(len, head[start:]))
-    try:
-        cells, marks = _cells(body, separator, width, below)
-    except pd.errors.ParserError:
-        _blank_rows(body, separator, names, start)
-        raise
-    cells.index += start + 1
-    # pandas pads a short row in silence, so look closer at a file that could have one.
-    if body.count(separator.encode()) != len(cells) * (len(names) - 1) or (
-        cells[width - 1].isna().any() or cells[width - 1].eq("").any()
-    ):
-        blank = _blank_rows(body, separator, names, start)
-        cells = cells[~cells.index.isin(blank)] if blank else cells
-    grid = Grid.of(cells.iloc[:, : len(names)], names, head[:top])
-    return replace(grid, marks=marks, usual_mark=None if separator == ";" else ".")
+    cells, marks = body.cells(names, head[start:])
+    grid = Grid.of(cells, names, head[:top])
+    joined = ("Lines between quotation marks are read as one cell.",) * body.has_joined_lines()
+    usual_mark = None if separator == ";" else "."
+    return replace(grid, notes=grid.notes + joined, marks=marks, usual_mark=usual_mark)
 
 
-def _has_row_names(names: Sequence[str], rows: Rows, separator: str, body: bytes) -> bool:
+def _has_row_names(names: Sequence[str], rows: Rows, separator: str, quoted: bool) -> bool:
     """R's write.table gives the column of row names no cell in the header."""
     if any(len(row) != len(names) + 1 for row in rows) or not any(row[-1] for row in rows):
         return False
-    if separator == "," and not body.startswith(b'"'):  # may as well be a decimal comma
+    if separator == "," and not quoted:  # the extra comma may as well be a decimal one
         return False
     first = [row[0] for row in rows]
-    if all(cell.isdecimal() for cell in first) and not body.startswith(b'"'):
-        return [int(cell) for cell in first] == list(range(1, len(first) + 1))
+    if all(map(str.isdecimal, first)) and not quoted:
+        return first == [str(i + 1) for i in range(len(first))]
     return len(set(first)) == len(first) and all(c.isdecimal() or not is_number(c) for c in first)
-
-
-def _cells(
-    body: bytes, separator: str, width: int, sample: Rows
-) -> tuple[pd.DataFrame, frozenset[str]]:
-    """Numbers where they can be read in one way only, and otherwise the text as it stands."""
-
-    def read(**options: Any) -> pd.DataFrame:
-        return pd.read_csv(
-            io.BytesIO(body),
-            sep=separator,
-            header=None,
-            names=range(width),
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            **options,
-        )
-
-    def shown_mark(j: int) -> str | None:
-        found = (readings(row[j]) for row in sample if j < len(row))
-        return next((next(iter(ways)) for ways in found if len(ways) == 1), None)
-
-    shown = [shown_mark(j) for j in range(width)]
-    mark = "," if separator != "," and shown.count(",") > shown.count(".") else "."
-    blanks = [spell(word) for word in MISSING for spell in (str.lower, str.upper)] + ["NaN"]
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        cells = read(decimal=mark, keep_default_na=False, na_values=blanks, **_EXACT)
-    kinds = [dtype.kind for dtype in cells.dtypes]
-    floats = {j for j in range(width) if kinds[j] == "f" and shown[j] == mark}
-    if doubtful := [j for j in range(width) if kinds[j] != "i" and j not in floats]:
-        text = read(dtype=object, na_filter=False, usecols=doubtful)
-        cells = pd.concat([cells.drop(columns=doubtful), text], axis=1).sort_index(axis=1)
-    return cells, frozenset(mark if floats else ())
-
-
-def _blank_rows(body: bytes, separator: str, names: Sequence[str], start: int) -> list[int]:
-    """The numbers of the empty rows. Any other row must have a cell for each name."""
-    needed, blank = max((j + 1 for j, name in enumerate(names) if name), default=0), []
-    for number, row in enumerate(_records(body, separator), start + 1):
-        if not any(map(str.strip, row)):
-            blank.append(number)
-        elif len(row) < needed or any(map(str.strip, row[len(names) :])):
-            remedy = (
-                "Delete it if it is a note or the title of a second table, or add its empty cells."
-                if len(row) < needed
-                else "Give each column a name, and put quotes around any cell or name that holds "
-                "the separator. If there is no header, pass --no-header (header=False)."
-            )
-            raise InputError(
-                f"Row {number} ({separator.join(row)[:40]!r}) has {counted(len(row), 'cell')} "
-                f"between {SEPARATORS[separator]}, but the table has "
-                f"{counted(len(names), 'column')}. {remedy}"
-            )
-    return blank

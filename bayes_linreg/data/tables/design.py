@@ -170,6 +170,9 @@ def default_design(choice: Choice, target: str, intercept: bool) -> Design:
     used = [c for name, c in choice.columns.items() if name != target and name not in omitted]
     if not used and omitted:
         raise InputError(f"No predictor is left. {choice.notes[-1]} Name some with --formula.")
+    for column in used:
+        if column.kind == "text":
+            column.require_one_spelling()
     uses = [(target, False)] + [(column.name, column.kind == "text") for column in used]
     (_, *found), (y, *values), rows = variables(choice, uses)
     full = None if intercept else next((j for j, v in enumerate(found) if v.levels), None)

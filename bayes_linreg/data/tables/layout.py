@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -43,7 +44,7 @@ class Grid:
 
 def tidy(name: object) -> str:
     """A column's name as one line of text."""
-    return " ".join(line.strip() for line in str(name).strip().splitlines())
+    return " ".join(line.strip() for line in normalize("NFC", str(name)).strip().splitlines())
 
 
 def numbered(width: int) -> list[str]:
@@ -62,7 +63,7 @@ def first_data_row(rows: Rows) -> int:
     numeric = [{j for j, cell in enumerate(row[:200]) if is_number(cell)} for row in rows]
     counts = Counter(j for places in numeric for j in places)
     most = max(counts.values(), default=0)
-    usual = {j for j, count in counts.items() if 2 * count > most}
+    usual = {j for j, count in counts.items() if 2 * count >= most}
     for i, (row, places) in enumerate(zip(rows, numeric, strict=True)):
         gaps = usual - places
         if 2 * len(gaps) < len(usual) and all(j < len(row) and is_missing(row[j]) for j in gaps):
@@ -71,14 +72,16 @@ def first_data_row(rows: Rows) -> int:
 
 
 def header_row(rows: Rows, target: str) -> int | None:
-    """Of the rows above the data: one that is as wide, holds the target, and has most words."""
+    """Of the rows above the data: one that is as wide, holds the target, has most words, and has
+    no empty row under it, in that order of weight."""
     width = usual_width(rows)
 
-    def merit(i: int) -> tuple[bool, bool, int]:
+    def merit(i: int) -> tuple[bool, bool, int, bool]:
         names = [tidy(cell).casefold() for cell in rows[i] if cell]
         fits = len(names) <= width <= len(rows[i]) + 1
         words = sum(not is_number(name) for name in names[:200])
-        return fits and len(names) >= min(2, width - 1), target.casefold() in names, words
+        fits &= len(names) >= min(2, width - 1)
+        return fits, target.casefold() in names, words, any(map(any, rows[i + 1 : i + 2]))
 
     return max((i for i in range(first_data_row(rows)) if any(rows[i])), key=merit, default=None)
 

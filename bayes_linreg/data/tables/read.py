@@ -46,8 +46,8 @@ def read_table(
     if decimal not in (None, ".", ","):
         raise InputError(f"--decimal must be '.' or ',', not {decimal!r:.40}.")
     for option, value in ("--formula", formula), ("--encoding", encoding):
-        if not isinstance(value, str | None):
-            raise InputError(f"{option} must be text, not {value!r:.40}.")
+        if value is not None and not (isinstance(value, str) and value.strip()):
+            raise InputError(f"{option} must be text that is not empty, not {value!r:.40}.")
     wanted = "" if target is None else tidy(target)
     grid = _grid(source, header, encoding, sheet, wanted)
     if grid.cells.empty:
@@ -68,19 +68,20 @@ def read_table(
 def _grid(
     source: object, header: bool, encoding: str | None, sheet: str | int | None, target: str
 ) -> Grid:
-    if isinstance(source, pd.DataFrame):
-        content = b""
-    elif isinstance(source, str | PathLike):
-        content = _content(source)
-    else:
+    if not isinstance(source, pd.DataFrame | str | PathLike):
         raise InputError(f"source must be a path or a DataFrame, not {type(source).__name__}.")
+    content = b"" if isinstance(source, pd.DataFrame) else _content(source)
     if content.startswith(b"PK\3\4"):
         return read_workbook(content, sheet, header, target)
     if sheet is not None:
-        raise InputError("--sheet is for .xlsx workbooks, and this is none. Leave it out.")
-    if isinstance(source, pd.DataFrame):
-        return Grid.of(source, source.columns if header else numbered(source.shape[1]))
-    return read_text(content, encoding or "utf-8", header, target)
+        raise InputError("--sheet applies only to .xlsx workbooks. Leave it out.")
+    if not isinstance(source, pd.DataFrame):
+        return read_text(Path(source), content, encoding or "utf-8", header, target)
+    grid = Grid.of(source, source.columns if header else numbered(source.shape[1]))
+    if index := [str(name) for name in source.index.names if name is not None]:
+        note = f"The index {listed(index)} is not used; reset_index() would make it a column."
+        return replace(grid, notes=(*grid.notes, note))
+    return grid
 
 
 def _content(source: str | PathLike[str]) -> bytes:
@@ -88,8 +89,8 @@ def _content(source: str | PathLike[str]) -> bytes:
     if "://" in name:
         raise InputError(f"{name!r} is a URL. Download the file, and give its path.")
     try:
-        content = path.expanduser().read_bytes()
-    except (OSError, ValueError, RuntimeError) as error:
+        content = path.read_bytes()
+    except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {name!r}: {cause}. Give the path of a table.") from error
     if path.suffix.lower() in _OTHER_FORMATS:

@@ -29,6 +29,8 @@ DATE = re.compile(
     re.IGNORECASE,
 )
 MEASURE = re.compile(r"[-+−]?[0-9][0-9.,]*\s?([^\s0-9.,+-]\S{0,11})")  # 12 kg
+# Meant as a number, in a form that is not read: (12), '12, USD 12, 1,23,456, 1D+02
+FIGURE = re.compile(r"(['(][$€£]?|(USD|EUR|GBP|CHF|INR) ?)?-?\d[\d.,]*(D[-+]\d+)?\)?")
 
 
 def readings(text: str) -> dict[str, float]:

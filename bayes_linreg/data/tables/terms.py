@@ -117,6 +117,9 @@ def formula_design(choice: Choice, formula: str, target: str | None, intercept: 
         (name, "category" in alias or choice.columns[name].kind == "text")
         for name, alias in zip(predictors, right, strict=True)
     ]
+    for name, alias in zip(predictors, right, strict=True):
+        if "category" not in alias and choice.columns[name].kind == "text":
+            choice.columns[name].require_one_spelling()
     found, values, rows = design.variables(choice, uses)
     k = len(left)
     response, y = _fitted(lhs, left, aliases, values[:k], rows)
