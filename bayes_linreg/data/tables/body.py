@@ -112,8 +112,8 @@ class Body:
                     "separator. If there is no header, pass --no-header (header=False)."
                 )
                 raise InputError(
-                    f"Row {number} ({self.separator.join(row)[:40]!r}) has {counted(len(row), 'cell')} "
-                    f"between {SEPARATORS[self.separator]}, but the table has "
-                    f"{counted(len(names), 'column')}. {remedy}"
+                    f"Row {number} ({self.separator.join(row)[:40]!r}) has "
+                    f"{counted(len(row), 'cell')} between {SEPARATORS[self.separator]}, but the "
+                    f"table has {counted(len(names), 'column')}. {remedy}"
                 )
         return blank
