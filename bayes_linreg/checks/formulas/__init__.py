@@ -1,0 +1,1 @@
+"""Run a formula on small problems, and name the mistake in it."""

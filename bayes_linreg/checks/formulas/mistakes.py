@@ -1,0 +1,222 @@
+"""The catalogue of mistakes: for each, a name, the wrong formula, and what to tell its author."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayes_linreg.checks.formulas.probes import Probe, inverse
+
+
+class Mistake(NamedTuple):
+    name: str  # several spellings of one mistake share a name
+    formula: Callable[[Probe], Any]
+    message: str
+    convention: bool = False  # right, but for another model than ours
+
+
+def _row_space(p: Probe) -> Any:
+    """The projection on the directions that the data can see."""
+    return np.linalg.pinv(p.X, rcond=1e-10) @ p.X
+
+
+def _thin(p: Probe) -> Any:
+    """The projection on the min(n, d) directions that a thin SVD returns."""
+    return _row_space(p) if p.d > p.n else np.eye(p.d)
+
+
+EVERY_ENTRY = "adds λ to every entry of XᵀX. It belongs on the diagonal alone: add λ * np.eye(d)."
+ELEMENTWISE = (
+    "takes an element-wise inverse. 1 / A, A ** -1 and b / A divide entry by entry; for the "
+    "matrix inverse use np.linalg.solve or np.linalg.inv."
+)
+BROADCAST = (
+    "Your y is broadcast: a column of shape (n, 1) meets a vector of shape (n,), so every y is "
+    "compared with every row's prediction. Keep both y and X @ w flat."
+)
+NULL_SPACE = (
+    "Your covariance loses the null space of X, as when d > n. In directions that the data cannot "
+    "see, the posterior keeps the prior's variance s², and yours has 0. Add s²(I − VVᵀ) for the "
+    "directions V that you kept."
+)
+WHOLE_MATRIX = (
+    "You return a matrix over all pairs of new rows. The variances are its diagonal: take np.diag."
+)
+DETERMINANT = "Your log evidence has {}. The term is −½ log det K, with K = σ²I + s²XXᵀ."
+
+# fmt: off
+ML = (
+    Mistake("ridge-for-ml", lambda p: p.mean,
+            "Your ML estimate is the posterior mean. Maximum likelihood has no prior: drop λI."),
+    Mistake("fitted-values", lambda p: p.X @ p.ml,
+            "You return the fitted values Xw, one for each row. Return the weights w themselves."),
+    Mistake("elementwise-inverse", lambda p: (1 / p.G) @ p.X.T @ p.y,
+            f"Your ML estimate {ELEMENTWISE}"),
+    Mistake("inverse-forgotten", lambda p: p.G @ p.X.T @ p.y,
+            "Your ML estimate multiplies Xᵀy by XᵀX. It needs the inverse: solve XᵀXw = Xᵀy."),
+    Mistake("one-column-at-a-time", lambda p: p.X.T @ p.y / np.diag(p.G),
+            "Your ML estimate fits each column by itself, which needs orthogonal columns. Use "
+            "the whole of XᵀX, not its diagonal."),
+)
+
+MEAN = (
+    Mistake("noise-precision-lost", lambda p: p.sigma**2 * p.mean,
+            "Your mean is σ² times too large: a 1/σ² is lost. With S = (XᵀX/σ² + I/s²)⁻¹, the "
+            "mean is SXᵀy/σ²."),
+    Mistake("noise-precision-doubled", lambda p: p.mean / p.sigma**2,
+            "Your mean is divided by σ² once too often. In (XᵀX + λI)⁻¹Xᵀy the 1/σ² has already "
+            "cancelled."),
+    Mistake("forms-mixed", lambda p: inverse(p.G / p.sigma**2 + p.lam * np.eye(p.d)) @ p.X.T @ p.y,
+            "Your mean is (XᵀX/σ² + λI)⁻¹Xᵀy, which mixes two forms. Either divide all three "
+            "terms by σ², (XᵀX/σ² + I/s²)⁻¹Xᵀy/σ², or none, (XᵀX + λI)⁻¹Xᵀy."),
+    Mistake("penalty-on-every-entry", lambda p: inverse(p.G + p.lam) @ p.X.T @ p.y,
+            f"Your mean {EVERY_ENTRY}"),
+    *(Mistake("elementwise-inverse", formula, f"Your mean {ELEMENTWISE}") for formula in (
+        lambda p: (1 / p.A) @ p.X.T @ p.y,
+        lambda p: p.X.T @ p.y / p.A,
+        lambda p: p.X.T @ (1 / (p.X @ p.X.T + p.lam * np.eye(p.n))) @ p.y)),
+    Mistake("elementwise-product", lambda p: inverse(p.A) * (p.X.T @ p.y),
+            "Your mean multiplies (XᵀX + λI)⁻¹ and Xᵀy entry by entry. Use @ in place of *."),
+    Mistake("inverse-forgotten", lambda p: p.A @ p.X.T @ p.y,
+            "Your mean multiplies Xᵀy by XᵀX + λI. It needs the inverse: use np.linalg.solve."),
+    Mistake("one-column-at-a-time", lambda p: p.X.T @ p.y / np.diag(p.A),
+            "Your mean fits each column by itself, which needs orthogonal columns. Use the whole "
+            "of XᵀX + λI, not its diagonal."),
+    Mistake("uniform-shrinkage", lambda p: inverse(p.G) @ p.X.T @ p.y / (1 + p.lam),
+            "Your mean is ML/(1 + λ), which holds only for orthonormal columns, XᵀX = I. In "
+            "general each eigen-direction of XᵀX shrinks by its own e/(e + λ)."),
+    Mistake("fitted-values", lambda p: p.X @ p.mean,
+            "You return the fitted values Xm, one for each row. Return the weights m themselves."),
+    *(Mistake("y-broadcast", formula, BROADCAST) for formula in (
+        lambda p: inverse(p.A + (p.n - 1) * p.G) @ p.X.sum(0) * p.y.sum(),  # a summed loss
+        lambda p: inverse(p.A) @ p.X.sum(0) * p.y.mean(),  # residuals averaged along one axis
+        lambda p: np.outer(inverse(p.A) @ p.X.sum(0), p.y),
+        lambda p: np.outer(p.mean, np.ones(p.n)))),
+    Mistake("y-broadcast", lambda p: inverse(p.A) @ (p.X.T * p.y),
+            "Your y is broadcast across Xᵀ, and the sum over rows never happens. Write X.T @ y in "
+            "place of X.T * y."),
+)
+
+COVARIANCE = (
+    Mistake("precision", lambda p: p.A / p.sigma**2,
+            "Your covariance is the precision, XᵀX/σ² + I/s². Invert it."),
+    Mistake("noise-variance-lost", lambda p: inverse(p.A),
+            "Your covariance is (XᵀX + λI)⁻¹: the factor σ² in front is lost."),
+    Mistake("noise-variance-divides", lambda p: inverse(p.A) / p.sigma**2,
+            "Your covariance divides (XᵀX + λI)⁻¹ by σ². Multiply: more noise leaves more doubt."),
+    Mistake("noise-sd-in-front", lambda p: p.sigma * inverse(p.A),
+            "Your covariance is σ(XᵀX + λI)⁻¹. The factor is the variance σ², not the sd."),
+    Mistake("no-penalty", lambda p: p.sigma**2 * inverse(p.G),
+            "Your covariance is σ²(XᵀX)⁻¹, that of ML: the prior is lost. Precisions add, so "
+            "invert XᵀX/σ² + I/s²."),
+    Mistake("sampling-covariance", lambda p: p.covariance @ p.G @ inverse(p.A),
+            "Your covariance is σ²(XᵀX + λI)⁻¹XᵀX(XᵀX + λI)⁻¹, the sampling covariance of the "
+            "ridge estimator: how it varies from one data set to the next. The posterior's is "
+            "σ²(XᵀX + λI)⁻¹: how unsure we are of w, given these data."),
+    Mistake("null-space-lost", lambda p: p.covariance @ _thin(p), NULL_SPACE),
+    Mistake("null-space-lost", lambda p: p.covariance @ _row_space(p), NULL_SPACE),
+    Mistake("penalty-on-every-entry", lambda p: p.sigma**2 * inverse(p.G + p.lam),
+            f"Your covariance {EVERY_ENTRY}"),
+    Mistake("elementwise-inverse", lambda p: p.sigma**2 / p.A, f"Your covariance {ELEMENTWISE}"),
+    Mistake("diagonal-only", lambda p: np.diag(np.diag(p.covariance)),
+            "Your covariance has the right diagonal and zeros elsewhere. The weights are "
+            "correlated: keep the whole matrix."),
+)
+
+PREDICTIVE_VARIANCE = (
+    Mistake("noise-left-out", lambda p: p.spread(p.covariance),
+            "Your predictive variance is xᵀSx, that of the function: the noise is left out. A "
+            "new observation brings its own, so add σ²."),
+    *(Mistake("noise-alone", formula,
+              "Your predictive variance is the noise alone, σ², as if w were known. Add xᵀSx for "
+              "the doubt about the weights.") for formula in (
+        lambda p: np.full(len(p.X_new), p.sigma**2),
+        lambda p: p.sigma**2)),
+    *(Mistake("sds-added", formula,
+              "You added the sds, √(xᵀSx) + σ. Independent errors add their variances: xᵀSx + σ².")
+      for formula in (
+        lambda p: (np.sqrt(p.spread(p.covariance)) + p.sigma) ** 2,
+        lambda p: np.sqrt(p.spread(p.covariance)) + p.sigma)),
+    Mistake("root-taken", lambda p: np.sqrt(p.predictive_variance),
+            "You return the predictive sd: a square root is taken once too often. The variance "
+            "is xᵀSx + σ² as it stands."),
+    Mistake("root-taken", lambda p: p.predictive_variance**0.25,
+            "You return the square root of the predictive sd. The variance is xᵀSx + σ², with no "
+            "root at all."),
+    Mistake("root-taken", lambda p: np.sqrt(p.spread(p.covariance)) + p.sigma**2,
+            "You add σ² to √(xᵀSx): a square root is taken once too often. xᵀSx is a variance "
+            "already."),
+    Mistake("noise-sd-added", lambda p: p.spread(p.covariance) + p.sigma,
+            "You add the noise's sd σ to xᵀSx. Add its variance, σ²."),
+    Mistake("noise-precision-added", lambda p: p.spread(p.covariance) + p.sigma**-2,
+            "You add the noise's precision 1/σ² to xᵀSx. Add its variance, σ²."),
+    Mistake("prior-predictive", lambda p: p.spread(p.s**2 * np.eye(p.d)) + p.sigma**2,
+            "Your predictive variance is s²xᵀx + σ², that before any data. Use the posterior's S."),
+    *(Mistake("whole-matrix", formula, WHOLE_MATRIX) for formula in (
+        lambda p: p.X_new @ p.covariance @ p.X_new.T + p.sigma**2,
+        lambda p: p.X_new @ p.covariance @ p.X_new.T + p.sigma**2 * np.eye(len(p.X_new)))),
+)
+
+LOG_EVIDENCE = (
+    Mistake("determinant-sign", lambda p: p.log_evidence + p.log_det,
+            DETERMINANT.format("the determinant's sign reversed")),
+    *(Mistake("determinant-sign", formula,
+              "Your log evidence has the determinant's sign reversed. Integrating w out gives "
+              "+½ log det S, which is −½ log det of the precision.") for formula in (
+        lambda p: p.log_evidence + np.log(np.linalg.det(p.A / p.sigma**2)),
+        lambda p: p.log_evidence + np.log(np.linalg.det(p.A)),
+        lambda p: p.log_evidence + np.log(np.linalg.det(p.A / p.lam)))),
+    Mistake("determinant-sign", lambda p: p.log_evidence + p.log_det + p.constant,
+            "Your log evidence has the sign of ½ log det(2πK) reversed. The determinant divides "
+            "the density, so its log is subtracted."),
+    Mistake("determinant-dropped", lambda p: p.log_evidence + p.log_det / 2,
+            DETERMINANT.format("no determinant, so nothing penalises a flexible model")),
+    Mistake("determinant-not-halved", lambda p: p.log_evidence - p.log_det / 2,
+            DETERMINANT.format("no ½ on the log determinant")),
+    Mistake("determinant-halved-twice", lambda p: p.log_evidence + p.log_det / 4,
+            DETERMINANT.format("the log determinant halved twice (Σ log Lᵢᵢ is half already)")),
+    *(Mistake("d-for-n", formula,
+              "Your log evidence has d where n belongs in the constant. It is a density over y, "
+              "which has n entries, so 2π and σ² each come with the factor n/2.") for formula in (
+        lambda p: p.log_evidence + (p.n - p.d) * np.log(2 * np.pi) / 2,
+        lambda p: p.log_evidence + (p.n - p.d) * np.log(2 * np.pi * p.sigma**2) / 2)),
+    Mistake("constants-dropped", lambda p: p.log_evidence + p.constant / 2,
+            "Your log evidence drops the constant −(n/2) log 2π. That is harmless for choosing σ "
+            "and s, but a log density needs it."),
+    *(Mistake("constants-dropped", formula,
+              "Your log evidence drops normalising constants that hold σ or s. They are constant "
+              "in w, but the evidence is there to compare σ and s: keep −(n/2) log 2πσ² − d log s.")
+      for formula in (
+        lambda p: -(p.misfit + np.log(np.linalg.det(p.A / p.lam))) / 2,
+        lambda p: -(p.misfit + np.log(np.linalg.det(p.A / p.sigma**2))) / 2,
+        lambda p: p.log_evidence + p.d * np.log(p.s))),
+    Mistake("exponent-alone", lambda p: -p.misfit / 2,
+            "Your log evidence is the exponent −½yᵀK⁻¹y alone, with the normalising constants "
+            "dropped. Add −½ log det K − (n/2) log 2π."),
+    Mistake("negated", lambda p: -p.log_evidence,
+            "You return the negative log evidence, as for a minimiser. Reverse the sign."),
+    Mistake("log-forgotten", lambda p: np.exp(p.log_evidence),
+            "You return the evidence itself, which soon underflows. Work with its log throughout."),
+    Mistake("likelihood-at-the-mean",
+            lambda p: -(p.n * np.log(2 * np.pi * p.sigma**2)
+                        + np.sum((p.y - p.X @ p.mean) ** 2) / p.sigma**2) / 2,
+            "You return the log likelihood at the posterior mean. The evidence averages the "
+            "likelihood over the prior instead: log N(y | 0, σ²I + s²XXᵀ)."),
+)
+
+# What is used as the variances of the noise and of the prior, all through a formula.
+VARIANCES: tuple[tuple[str, Callable[[Probe], tuple[float, float]], str], ...] = (
+    ("sds-for-variances", lambda p: (p.sigma, p.s),
+     "has σ and s in place of σ² and s²: you used sds where variances belong."),
+    ("noise-sd-for-variance", lambda p: (p.sigma, p.s**2),
+     "has σ in place of σ²: you used the noise's sd where its variance belongs."),
+    ("scales-swapped", lambda p: (p.s**2, p.sigma**2),
+     "has σ and s swapped. The arguments come as noise_sd, then prior_sd."),
+    ("precisions-for-variances", lambda p: (p.sigma**-2, p.s**-2),
+     "has the precisions 1/σ² and 1/s² where variances belong, or the reverse."),
+    ("noise-precision-for-variance", lambda p: (p.sigma**-2, p.s**2),
+     "has the noise's precision 1/σ² where its variance belongs, or the reverse."),
+    ("unit-noise", lambda p: (1.0, p.s**2),
+     "is right only when σ = 1, as some texts assume: the noise variance σ² is forgotten."),
+)
+# fmt: on
