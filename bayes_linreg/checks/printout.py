@@ -1,0 +1,65 @@
+"""Weights as someone hands them over: in which order, and to how many digits."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from bayes_linreg.data.dataset import Dataset
+from bayes_linreg.data.validation import Array, is_pandas, numbers
+from bayes_linreg.display import counted
+from bayes_linreg.errors import InputError, listed
+
+
+def read_weights(w: Any, data: Dataset) -> Array:
+    """One weight a column, after an intercept if there is a number to spare."""
+    labels = data.columns.labels
+    if isinstance(w, Mapping) or (is_pandas(w) and w.ndim == 1):
+        keys, w = [str(key) for key, _ in w.items()], [value for _, value in w.items()]
+        if set(labels) <= set(keys):  # whatever else is there goes first, as the intercept
+            place = {label: j for j, label in enumerate(labels)}
+            w = [w[i] for i in sorted(range(len(w)), key=lambda i: place.get(keys[i], -1))]
+        elif data.columns.named and any(
+            key != label and key in labels
+            for key, label in zip(reversed(keys), reversed(labels), strict=False)
+        ):
+            raise InputError(
+                f"w is labelled {listed(keys)}, but the columns are {listed(labels)}. "
+                "Rename its entries, or pass an array to match by position."
+            )
+    array = numbers(w, "w")
+    if array.squeeze().ndim > 1 or not array.size or array.size - len(labels) not in (0, 1):
+        raise InputError(
+            f"w has shape {array.shape}, but the data have {counted(len(labels), 'column')}. "
+            f"Give one weight for each of {listed(data.names)}."
+        )
+    return array.ravel()
+
+
+def figures(w: Array) -> int:
+    """The most significant figures that any of the numbers has."""
+    return max(len(_decimal(value).as_tuple().digits) for value in w)
+
+
+def rounding(w: Array, least_figures: int) -> Array:
+    """How far printing may have moved each number.
+
+    A printout keeps so many figures, or so many decimals, or mixes the two as statsmodels does.
+    Trailing zeros leave no trace, so the longest number tells how many were kept.
+    """
+    written = [_decimal(value) for value in w]
+    first = np.array([number.adjusted() for number in written], dtype=np.float64)
+    last = np.array([number.as_tuple().exponent for number in written], dtype=np.float64)
+    by_figures = np.maximum(first + 1 - max(figures(w), least_figures), np.minimum(last, first - 3))
+    by_decimals = min(last.min(), 0) if figures(w) >= least_figures else -np.inf
+    return 0.5 * 10 ** np.maximum(np.where(w == 0, -np.inf, by_figures), by_decimals)
+
+
+def is_float32(w: Array) -> bool:
+    """Whether the numbers were held in float32. Short ones, like 0.125, prove nothing."""
+    return figures(w) > 9 and bool(np.all(w.astype(np.float32) == w))
+
+
+def _decimal(value: float) -> Decimal:
+    return Decimal(repr(float(value))).normalize()
