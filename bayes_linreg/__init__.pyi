@@ -1,7 +1,9 @@
 from .checks.check import check as check
 from .checks.fit import Fit as Fit
 from .checks.fit import fit as fit
+from .checks.formulas.check import check_formula as check_formula
 from .checks.report import Report as Report
+from .checks.weights import check_weights as check_weights
 from .data.bases import gaussian_basis as gaussian_basis
 from .data.bases import polynomial_basis as polynomial_basis
 from .data.dataset import Dataset as Dataset
@@ -9,6 +11,7 @@ from .data.examples import example as example
 from .data.tables.read import read_table as read_table
 from .display import Table as Table
 from .errors import InputError as InputError
+from .exact.conventions import convert_penalty as convert_penalty
 from .exact.cross_validation import cross_validate as cross_validate
 from .exact.evidence import maximize_evidence as maximize_evidence
 from .exact.lasso import lasso as lasso

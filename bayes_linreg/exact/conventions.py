@@ -1,0 +1,113 @@
+"""One ridge fit, and the different numbers that libraries call its penalty."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayes_linreg.data.dataset import Dataset, dataset
+from bayes_linreg.data.factor import norms
+from bayes_linreg.data.validation import EPS, Array, penalty_values
+from bayes_linreg.errors import InputError, unknown
+
+
+class Convention(NamedTuple):
+    """With its penalty set to a, a tool minimises ‖y − Xw‖² + a · rate · Σ |scaleⱼ wⱼ|^power."""
+
+    power: int
+    rate: Callable[[Dataset], float] | None = None
+    scales: Callable[[Dataset], Array] | None = None  # what it divides the columns by
+
+
+def _spreads(data: Dataset) -> Array:
+    """The root mean square of each column of [X y]: about its mean, under an intercept."""
+    lengths = norms(data.factor.triangle)
+    varies = lengths > 4 * EPS * data.factor.lengths
+    return np.where(varies, lengths / np.sqrt(data.n_rows), 0.0)
+
+
+def _glmnet_rate(data: Dataset) -> float:
+    if not (spread := _spreads(data)[-1]):
+        raise InputError("glmnet divides its penalty by sd(y), which is 0. Give a y that varies.")
+    return data.n_rows / spread
+
+
+CONVENTIONS = {
+    "ridge": Convention(2),
+    "sklearn.Ridge": Convention(2),
+    "sklearn.ElasticNet": Convention(2, lambda data: data.n_rows),
+    "statsmodels": Convention(2, lambda data: data.n_rows),
+    "glmnet": Convention(2, _glmnet_rate, Dataset.column_sds),
+    "mass": Convention(2, scales=lambda data: _spreads(data)[:-1]),
+    "lasso": Convention(1),
+    "sklearn.Lasso": Convention(1, lambda data: 2 * data.n_rows),
+    "glmnet.lasso": Convention(1, lambda data: 2 * data.n_rows, Dataset.column_sds),
+}
+
+
+def convert_penalty(
+    penalty: Any, *, source: str, target: str, data: Dataset | None = None
+) -> float | Array:
+    """The penalty (or penalties) with which `target` gives the fit that `source` does.
+
+    Ridge: "ridge" (ours), "sklearn.Ridge", "sklearn.ElasticNet", "statsmodels", "glmnet", "mass".
+    Lasso: "lasso" (ours), "sklearn.Lasso", "glmnet.lasso".
+    Both tools are taken to fit `data.X`, with an unpenalised intercept just if `data` has one.
+    """
+    values = penalty_values(penalty, "penalty")
+    old, new = _convention(source, "source"), _convention(target, "target")
+    if old.power != new.power:
+        raise InputError(
+            f"Of {source!r} and {target!r}, one penalises ‖w‖² and the other ‖w‖₁, so no penalty "
+            "makes them agree. Convert ridge to ridge, or lasso to lasso."
+        )
+    if old == new:
+        return values if values.ndim else float(values)
+    if data is None:
+        raise InputError(f"Converting {source!r} to {target!r} depends on the rows. Pass data=.")
+    data = dataset(data)
+    old_rate, new_rate = (c.rate(data) if c.rate else 1.0 for c in (old, new))
+    with np.errstate(over="ignore", under="ignore"):
+        converted = (
+            values * (old_rate / new_rate) * _common_scale(data, source, target) ** old.power
+        )
+    if not np.all(np.isfinite(converted) & ((converted > 0) == (values > 0))):
+        raise InputError("That penalty is beyond float64. Express X and y in units closer to 1.")
+    return converted if converted.ndim else float(converted)
+
+
+def _convention(name: Any, role: str) -> Convention:
+    if isinstance(name, str) and name in CONVENTIONS:
+        return CONVENTIONS[name]
+    if isinstance(name, str) and name.endswith("BayesianRidge"):
+        raise InputError(
+            "BayesianRidge takes no penalty: it fits two precisions, with σ² = 1 / alpha_ and "
+            "s² = 1 / lambda_. Convert lambda_ / alpha_ from 'ridge'."
+        )
+    raise unknown(role, name, list(CONVENTIONS))
+
+
+def _common_scale(data: Dataset, source: str, target: str) -> np.float64:
+    """The source's scale for a column over the target's, which must be the same for all."""
+    scalers = [CONVENTIONS[name].scales for name in (source, target)]
+    counts = _spreads(data)[:-1] > 0  # any other column gets weight 0 under every penalty
+    if scalers[0] is scalers[1] or not counts.any():
+        return np.float64(1)
+    old, new = (scaler(data)[counts] if scaler else np.ones(counts.sum()) for scaler in scalers)
+    labels = np.array(data.columns.labels)[counts].tolist()
+    if not (old * new).all():
+        raise InputError(
+            f"glmnet drops the constant column {labels[np.argmin(old * new)]!r}, so no single λ is "
+            "equivalent. Leave that column out, and build the Dataset with intercept=True."
+        )
+    ratios = old / new
+    if ratios.max() > (1 + 1e-6) * ratios.min():
+        tool, sds = (source, old) if scalers[0] else (target, new)
+        low, high = sorted([ratios.argmin(), ratios.argmax()], key=lambda j: sds[j])
+        built = "" if data.intercept else ", built with intercept=True,"
+        raise InputError(
+            f"No single λ is equivalent: {tool!r} standardises the columns, so it penalises each "
+            f"weight by its column's spread, which is {sds[low]:.6g} for {labels[low]!r} but "
+            f"{sds[high]:.6g} for {labels[high]!r}. Use data.standardized(){built} instead."
+        )
+    return ratios.mean()
