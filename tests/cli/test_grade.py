@@ -1,0 +1,163 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from argparse import ArgumentParser
+
+import pytest
+
+import bayes_linreg as blr
+from bayes_linreg.checks.formulas.quantities import QUANTITIES
+from bayes_linreg.cli import grade
+
+ML = "import numpy as np\ndef ml(X, y): return np.linalg.pinv(X) @ y\n"
+COVARIANCE = (
+    "def covariance(X, y, a, s): return np.linalg.inv(X.T @ X / a**2 + np.eye(X.shape[1]) / s**2)\n"
+)
+MEAN = "def mean(X, y, a, s): return np.linalg.solve(X.T @ X + a / s * np.eye(len(X.T)), y @ X)\n"
+posix = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and locks")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+
+    def run(sources, *options):
+        for name, source in sources.items():
+            (tmp_path / name).write_text(source, encoding="utf-8")
+        parser = ArgumentParser()
+        grade.add_arguments(parser)
+        status = grade.run(parser.parse_args([*sources, *options]))
+        out, err = capfd.readouterr()
+        assert not err
+        return status, json.loads(out) if "--json" in options else out
+
+    return run
+
+
+def outcomes(file):
+    return {function["quantity"]: function["outcome"] for function in file["functions"]}
+
+
+def test_the_help_lists_every_quantity_and_warns():
+    assert tuple(QUANTITIES) == grade.NAMES
+    assert "with your rights" in grade.DESCRIPTION
+
+
+def test_a_noisy_right_file_passes(run, tmp_path):
+    noise = "import os, sys\nprint('σ')\nos.write(1, b'{')\nos.write(2, b'x')\nsys.stdin.read()\n"
+    guarded = "if __name__ == '__main__': sys.exit(1)\n"
+    status, report = run({"a b.py": noise + ML + guarded}, "--json")
+    function = {
+        "quantity": "ml",
+        "outcome": "correct",
+        "correct": True,
+        "mistake": None,
+        "message": "Your ML estimate is correct.",
+    }
+    file = {"file": "a b.py", "correct": True, "error": None, "functions": [function]}
+    assert (status, report) == (0, {"format": 1, "correct": True, "files": [file]})
+    assert os.listdir(tmp_path) == ["a b.py"]
+
+
+def test_no_file_spoils_another(run):
+    broken = {
+        "syntax.py": ("def mean(:", "SyntaxError"),
+        "raises.py": (ML + "1 / 0", "ZeroDivisionError: division by zero (line 3, `1 / 0`)"),
+        "asks.py": ("input()", "EOFError"),
+        "exits.py": (ML + "raise SystemExit(0)", "SystemExit"),
+        "dies.py": (ML + "import os; os._exit(0)", "ended the Python process"),
+        "loops.py": ("while True: pass", "did not finish in 2 s"),
+        "numpy.py": ("from numpy import *", "no function to check"),
+    }
+    sources = {name: source for name, (source, _) in broken.items()} | {"good.py": ML}
+    status, report = run(sources, "--json", "--timeout", "2")
+    *bad, good = report["files"]
+    assert status == 1 and good["correct"] and not report["correct"]
+    for file, (_, words) in zip(bad, broken.values(), strict=True):
+        assert not file["correct"] and words in file["error"]
+
+
+@pytest.mark.parametrize("body", ["sum(iter(int, 1))", "__import__('os')._exit(0)"])
+def test_no_function_spoils_another(run, body):
+    source = f"{ML}{COVARIANCE}def mean(X, y, a, s): {body}"
+    status, report = run({"a.py": source}, "--json", "--timeout", "2")
+    assert status == 1
+    assert outcomes(report["files"][0]) == {
+        "ml": "correct",
+        "mean": "error",
+        "covariance": "correct",
+    }
+
+
+def test_the_table_and_a_required_function(run):
+    status, out = run({"ann.py": ML + COVARIANCE + MEAN, "bo.py": ML}, "--require", "covariance")
+    rows = [line.split() for line in out.splitlines()]
+    assert status == 1
+    assert ["ann.py", "fail", "correct", "mistake", "correct", "–", "–"] in rows
+    assert ["bo.py", "fail", "correct", "–", "unwritten", "–", "–"] in rows
+    assert "ann.py, mean: Your mean is a ridge solution, but with λ = σ/s." in out
+
+
+def test_a_pattern_that_the_shell_left_alone(run, tmp_path):
+    (tmp_path / "a.py").write_text(ML)
+    assert run({}, "*.py")[1].endswith("1 of 1 file passed.\n")
+
+
+@pytest.mark.parametrize("options", [["absent.py"], ["."], ["a.py", "--timeout", "nan"]])
+def test_bad_input(run, options):
+    with pytest.raises(blr.InputError):
+        run({}, *options)
+
+
+# The file and a child of its own hold a lock for as long as either lives.
+HOLDER = """
+import fcntl, os, pathlib, time
+lock = open("lock", "w")
+fcntl.flock(lock, fcntl.LOCK_EX)
+os.fork()
+pathlib.Path("started").touch()
+time.sleep(120)
+"""
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def unlocked():
+    import fcntl
+
+    with open("lock") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
+
+
+@posix
+def test_a_timeout_leaves_no_process(run):
+    assert run({"a.py": HOLDER}, "--timeout", "1")[0] == 1
+    eventually(unlocked)
+
+
+@posix
+def test_ctrl_c_leaves_no_process(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.py").write_text(HOLDER)
+    code = (
+        "import argparse, signal; from bayes_linreg.cli import grade;"
+        "signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "grade.run(argparse.Namespace(files=['a.py'], timeout=100, require=[], json=True))"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
+        eventually((tmp_path / "started").exists)
+        parent.send_signal(signal.SIGINT)
+        assert parent.communicate()[0] == b"" and parent.returncode != 0
+    eventually(unlocked)
