@@ -1,0 +1,89 @@
+"""The command's options."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from bayes_linreg.cli import grade
+from bayes_linreg.errors import InputError
+
+STATUS = "Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive."
+
+
+class Parser(ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today could be broken by tomorrow's new option.
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def parser() -> Parser:
+    top = Parser(
+        prog="bayes-linreg",
+        description="Show, and check, that ridge regression is the MAP of a Bayesian linear model.",
+        epilog=STATUS,
+    )
+    top.add_argument("--version", action="version", version=version("bayes-linreg"))
+    commands = top.add_subparsers(dest="command", required=True, metavar="{check,fit,grade}")
+
+    about = "Run PyMC's find_MAP and NUTS, and check them against the closed forms."
+    check = commands.add_parser("check", help=about, description=about, epilog=STATUS)
+    _add_shared(check)
+    add = check.add_argument_group("the sampler").add_argument
+    add("--draws", type=int, default=1000, metavar="N", help="for each chain (default: 1000)")
+    add("--tune", type=int, default=200, metavar="N", help="steps before those (default: 200)")
+    add("--chains", type=int, default=4, metavar="N", help="(default: 4)")
+
+    about = "Give ML, ridge and the exact posterior at once, without PyMC."
+    _add_shared(commands.add_parser("fit", help=about, description=about))
+
+    about = "Check the formulas in Python files."
+    grade.add_arguments(commands.add_parser("grade", help=about, description=grade.DESCRIPTION))
+    return top
+
+
+def _add_shared(command: ArgumentParser) -> None:
+    command.add_argument(
+        "data",
+        nargs="?",
+        default="diabetes",
+        metavar="DATA",
+        help="a CSV, TSV, text or xlsx file, or an example: diabetes (the default), line, "
+        "collinear, polynomial or wide",
+    )
+    add = command.add_argument_group("the table").add_argument
+    add("--target", metavar="NAME", help="the column to explain; the others are the predictors")
+    add("--formula", help='choose and transform columns, as in "y ~ a + log(b) + C(c)"')
+    add("--decimal", metavar="MARK", help="the decimal mark, . or ,")
+    add("--no-header", action="store_true", help="the first row holds values, not names")
+    add("--encoding", metavar="NAME", help="of a text file, such as cp1252 (default: UTF-8)")
+    add("--sheet", metavar="NAME", help="of a workbook")
+
+    add = command.add_argument_group(
+        "the model",
+        "Any two of the first three fix the third. What is left free maximises the evidence, "
+        "or is a made-up example's own value.",
+    ).add_argument
+    add("--noise-sd", type=float, metavar="SD", help="σ, the sd of the noise")
+    add("--prior-sd", type=float, metavar="SD", help="s, the prior sd of each weight")
+    add("--penalty", type=float, metavar="VALUE", help="λ = σ²/s²")
+    add("--select", choices=["loo", "kfold", "holdout", "gcv", "evidence"], help="how to choose λ")
+    add("--folds", type=int, metavar="K", help="for --select kfold (default: 5)")
+    add(
+        "--prior",
+        choices=["normal", "laplace"],
+        default="normal",
+        help="normal gives ridge (the default), and laplace the lasso",
+    )
+    add("--standardize", action="store_true", help="scale each column to sd 1")
+    add("--no-intercept", action="store_true", help="leave out the unpenalised intercept")
+
+    add = command.add_argument_group("the output").add_argument
+    add("--seed", type=int, default=0, metavar="N", help="for folds and draws (default: 0)")
+    add("--out", type=Path, metavar="DIR", help="write report.html, figures, JSON and any draws")
+    add("--json", action="store_true", help="print one JSON object instead of tables")

@@ -1,0 +1,92 @@
+"""`check` and `fit`. Each heavy library is imported only on the path that needs it."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bayes_linreg.checks.fit import fit
+from bayes_linreg.checks.report import Report
+from bayes_linreg.data.dataset import Dataset
+from bayes_linreg.data.examples import EXAMPLES, example
+from bayes_linreg.display import paragraph
+from bayes_linreg.errors import InputError, unknown
+from bayes_linreg.reporting.folder import require_usable
+from bayes_linreg.reporting.record import as_json, record
+
+STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+
+def run(args: Namespace, command: str) -> int:
+    if args.folds is not None and args.select != "kfold":
+        raise InputError("--folds applies only to --select kfold. Add that, or leave it out.")
+    if args.out:
+        require_usable(args.out)
+    settings = _picked(args, "noise_sd", "prior_sd", "penalty", "prior", "select", "folds", "seed")
+    files = []
+    with _progress() as tell:
+        tell("Reading the data")
+        data = _load(args).standardized() if args.standardize else _load(args)
+        result = fit(data, **settings)  # before a check too, so that bad input need not wait
+        if args.command == "check":
+            tell("Loading PyMC")
+            from bayes_linreg.checks.check import check
+
+            sampler = _picked(args, "draws", "tune", "chains")
+            result = check(data, **settings, **sampler, progress=tell)
+        if args.out:
+            tell("Drawing the figures")
+            from bayes_linreg.reporting.files import write_files
+
+            files = write_files(result, args.out, command)
+
+    if args.json:
+        print(as_json(record(result, command) | {"files": files}))
+    else:
+        blocks = ["\n".join(map(paragraph, data.notes)), *map(repr, result.tables())]
+        if files:
+            blocks.append(paragraph(f"Wrote to {args.out.absolute()}: {', '.join(files)}."))
+        print(*filter(None, blocks), paragraph(result.summary), sep="\n\n")
+    return STATUS[result.verdict] if isinstance(result, Report) else 0
+
+
+def _picked(args: Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def _load(args: Namespace) -> Dataset:
+    options = _picked(args, "target", "formula", "decimal", "encoding", "sheet")
+    path = Path(args.data)
+    if args.data not in EXAMPLES or path.is_file():
+        if args.data.isidentifier() and not path.exists():
+            raise unknown("file or example", args.data, list(EXAMPLES))
+        from bayes_linreg.data.tables.read import read_table
+
+        return read_table(
+            path, **options, header=not args.no_header, intercept=not args.no_intercept
+        )
+    if given := [*options, *["no-header"] * args.no_header]:
+        raise InputError(
+            f"--{given[0]} is for a file, and {args.data!r} is an example. Name a file."
+        )
+    data = example(args.data)
+    if args.no_intercept and data.intercept:
+        bare = Dataset(data.X, data.y, names=data.columns.labels)
+        return bare._with(target=data.target, notes=data.notes)
+    return data
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None]]:
+    """A spinner with the current stage on a terminal, and nothing when piped."""
+    if not (sys.stdout.isatty() and sys.stderr.isatty()):
+        yield lambda stage: None
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status("") as status:
+        yield status.update

@@ -1,0 +1,194 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose
+
+import bayes_linreg as blr
+from bayes_linreg.cli.main import main
+
+COMMAND = [sys.executable, "-m", "bayes_linreg"]
+QUICK = ["--draws", "400", "--tune", "80", "--chains", "2"]
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX terminals and limits")
+
+
+def strict(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+@pytest.fixture
+def five_csv(tmp_path):
+    (tmp_path / "five.csv").write_text("one,x,y\n1,0,1\n1,1,3\n1,2,2\n1,3,5\n1,5,7\n")
+    return [str(tmp_path / "five.csv"), "--target", "y", "--noise-sd", "3", "--prior-sd", "2"]
+
+
+def test_the_main_job(tmp_path):
+    done = subprocess.run([*COMMAND, "check", "--out", "out"], capture_output=True, cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert done.stdout.decode().split("\n\n")[-1].startswith("Pass. PyMC's MAP is the ridge")
+    stored = strict((tmp_path / "out" / "result.json").read_text())
+    assert stored["files"] == sorted(os.listdir(tmp_path / "out"))
+    assert {"forest.png", "pair.png", "posterior.png", "diagnostics.png"} < set(stored["files"])
+    assert_allclose(stored["map"], stored["posterior_mean"], rtol=1e-9)
+    with xr.open_datatree(tmp_path / "out" / "draws.nc") as draws:
+        w = draws["posterior"]["w"]
+        assert list(w["weight"].values) == stored["names"][1:]
+        assert_allclose(w.mean(["chain", "draw"]), stored["draws_mean"][1:])
+
+
+def test_fit_prints_one_json_object_and_writes_nothing(five_csv, capfd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["fit", *five_csv, "--no-intercept", "--json"]) == 0
+    out, err = capfd.readouterr()
+    found = strict(out)
+    assert (found["format"], found["names"], found["penalty"], err) == (1, ["one", "x"], 2.25, "")
+    assert_allclose(found["posterior_mean"], [24 / 37, 492 / 407])
+    assert_allclose(found["ml"], [75 / 74, 87 / 74])
+    assert os.listdir() == ["five.csv"]
+
+
+def test_what_is_undefined_is_null(capfd):
+    main(["fit", "wide", "--json", "--prior", "laplace"])
+    found = strict(capfd.readouterr().out)
+    assert (found["ml_standard_errors"], found["posterior_sd"]) == ([None] * 50, None)
+    assert 0 in found["exact_map"]
+
+
+def test_a_standardised_fit_also_gives_the_original_units(capfd):
+    main(["fit", "--standardize", "--penalty", "1e-12", "--json"])
+    data = blr.example("diabetes")
+    expected = np.linalg.lstsq(np.column_stack([np.ones(442), data.X]), data.y)[0]
+    assert_allclose(strict(capfd.readouterr().out)["exact_map_in_original_units"], expected)
+
+
+@pytest.mark.parametrize("method", ["loo", "kfold", "holdout", "gcv"])
+def test_select(method, capfd):
+    main(["fit", "--select", method, "--seed", "4", "--json"])
+    best = blr.cross_validate(blr.example(), method=method, seed=4).best
+    assert strict(capfd.readouterr().out)["penalty"] == pytest.approx(best)
+
+
+def test_exit_statuses(five_csv, monkeypatch):
+    assert main(["check", *five_csv, "--draws", "20"]) == 3
+    wrong = lambda data, sigma, s, **options: blr.build_model(data, sigma, s**2, **options)  # noqa: E731
+    monkeypatch.setattr("bayes_linreg.checks.check.build_model", wrong)
+    assert main(["check", *five_csv, *QUICK]) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("", "required"),
+        ("fit --noise-sd many", "--noise-sd"),
+        ("check --noise-sd -1", "noise_sd"),
+        ("check --prior-sd nan", "prior_sd"),
+        ("fit diabetis", "Did you mean 'diabetes'"),
+        ("fit missing.csv --target y", "missing.csv"),
+        ("fit line --target y", "--target is for a file"),
+        ("fit --noise-sd 1 --prior-sd 1 --penalty 2", "only two"),
+        ("fit --select loo --penalty 2", "--select"),
+        ("fit --folds 3", "--select kfold"),
+        ("check --draws 0", "draws"),
+    ],
+)
+def test_bad_input_is_one_line(arguments, words, capfd):
+    assert main(arguments.split()) == 2
+    out, err = capfd.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert words in err
+
+
+def test_what_each_path_imports(tmp_path):
+    script = """
+import sys
+import bayes_linreg
+from bayes_linreg.cli.main import main
+assert main(["fit", "line"]) == 0
+assert not [m for m in sys.modules if m.startswith(("pymc", "pytensor", "arviz", "matplotlib"))]
+assert main(["check", "line", "--out", "result.txt/below"]) == 2
+assert main(["fit", "line", "--out", "out"]) == 0
+assert "pymc" not in sys.modules
+"""
+    (tmp_path / "result.txt").touch()
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)
+
+
+@posix
+def test_ctrl_c_while_sampling_keeps_the_earlier_result(tmp_path):
+    import pty
+
+    main(["fit", "line", "--out", str(tmp_path)])
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    ours, theirs = pty.openpty()
+    child = subprocess.Popen(
+        [*COMMAND, "check", "line", "--draws", "500000", "--out", tmp_path],
+        stdout=theirs,
+        stderr=theirs,
+        env=os.environ | {"TERM": "xterm"},
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    os.close(theirs)
+    try:
+        shown = b""
+        while b"Sampling chain 1" not in shown:
+            shown += os.read(ours, 4096)
+        child.send_signal(signal.SIGINT)
+        while b"Interrupted" not in shown:
+            shown += os.read(ours, 4096)
+        assert child.wait() == 130
+    finally:
+        child.kill()
+        os.close(ours)
+    with pytest.raises(ProcessLookupError):
+        os.killpg(child.pid, 0)
+    assert b"Traceback" not in shown
+    assert b"Pass" not in shown
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_script_with_no_main_guard_no_compiler_and_spawned_processes(tmp_path):
+    (tmp_path / "script.py").write_text("""
+import multiprocessing
+multiprocessing.set_start_method("spawn")
+from bayes_linreg.cli.main import main
+raise SystemExit(main("check line --draws 400 --tune 80 --chains 2".split()))
+""")
+    bare = os.environ | {"PATH": str(tmp_path), "PYTENSOR_FLAGS": f"base_compiledir={tmp_path}"}
+    done = subprocess.run(
+        [sys.executable, "script.py"], cwd=tmp_path, env=bare, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
+def test_limits_are_enforced_before_memory_is_taken():
+    script = """
+import resource
+import numpy as np
+import bayes_linreg as blr
+check, wide = blr.check, blr.Dataset(np.ones((2, 100_000)), [1, 2])
+post = blr.posterior(wide, 1, 1)
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 200_000_000,) * 2)
+for call in (
+    lambda: blr.Dataset(np.broadcast_to(1.0, (10**5, 10**5)), np.ones(10**5)),
+    lambda: blr.Dataset(np.broadcast_to(1.0, (2, 10**9)), [1, 2]),
+    lambda: blr.prior(10**9, 1, 1),
+    lambda: blr.polynomial_basis([1, 2], 10**9),
+    lambda: post.cov,
+    lambda: check(wide, 1, 1),
+    lambda: check(blr.example("wide"), draws=10**8),
+):
+    try:
+        call()
+    except blr.InputError:
+        continue
+    raise SystemExit("not refused")
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

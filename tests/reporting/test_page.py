@@ -1,0 +1,61 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from playwright.sync_api import sync_playwright
+
+from bayes_linreg.cli.main import main
+
+TARGET = "</title><img src=x onerror=alert(1)>"
+NAMES = ["<script>alert(1)</script>", "$x_1$", "a/b", "=1+1", "y", "w", "{{ 7*7 }} é", "intercept"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("awkward")
+    values = np.random.default_rng(0).normal(size=(30, len(NAMES) + 2))
+    pd.DataFrame(values, columns=[*NAMES, "w", TARGET]).to_csv(folder / "t.csv", index=False)
+    options = "--noise-sd 1 --prior-sd 1 --draws 500 --chains 2 --out"
+    assert (
+        main(["check", str(folder / "t.csv"), "--target", TARGET, *options.split(), str(folder)])
+        == 0
+    )
+    return folder
+
+
+def test_awkward_names_reach_json_and_netcdf_as_typed(folder):
+    names = json.loads((folder / "result.json").read_text())["names"]
+    assert names == ["intercept", *NAMES[:-1], "intercept (2)", "w (2)"]
+    with xr.open_datatree(folder / "draws.nc") as draws:
+        assert list(draws["posterior"]["weight"].values) == names[1:]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+def test_the_page_in_a_browser(folder):
+    address, requests, complaints = (folder / "report.html").as_uri(), [], []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.on("request", lambda request: requests.append(request.url))
+        for event in "console", "pageerror", "dialog":
+            page.on(event, lambda message: complaints.append(message))
+        page.goto(address)
+        assert (requests, complaints) == ([address], [])
+        assert page.evaluate("[...document.images].map(i => i.naturalWidth > 500)") == [True] * 4
+        assert page.locator("script").count() == 0
+        assert page.title().endswith(TARGET)
+        assert set(NAMES) <= set(page.locator("tbody th").all_inner_texts())
+        assert page.locator(".summary").inner_text().startswith("Pass.")
+        for width in 360, 1280:
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_the_same_seed_gives_the_same_files(tmp_path):
+    runs = []
+    for _ in range(2):
+        main(["check", "line", "--draws", "50", "--tune", "20", "--out", str(tmp_path)])
+        runs.append([(tmp_path / name).read_bytes() for name in ("report.html", "result.json")])
+    assert runs[0] == runs[1]
