@@ -1,0 +1,165 @@
+"""Race the peers from raw arrays, confirm that the answers agree, and print the ratios.
+
+python -m benchmarks.races [exact] [memory] [checks] [commands] [samplers]
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from tempfile import TemporaryDirectory
+from time import perf_counter, sleep
+from typing import Any
+
+import numpy as np
+from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import KFold
+
+import bayes_linreg as blr
+from benchmarks.peers import PLAIN_CHECK, PLAIN_FIT, correlated
+
+CAP = 150  # seconds for a peer's sampler
+GRID = np.geomspace(1e-2, 1e4, 100)
+
+
+def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
+    """The best of several times, and the answer."""
+    times = []
+    sleep(0.3)  # NumPy and SciPy each have BLAS threads, which spin for a while after use
+    for _ in range(repeats):
+        start, answer = perf_counter(), call()
+        times.append(perf_counter() - start)
+    return min(times), answer
+
+
+def show(work: str, ours: float, peer: str, theirs: float) -> None:
+    ratio = f"{theirs / ours:.3g}× faster" if ours < theirs else f"{ours / theirs:.3g}× its time"
+    print(f"{work}: {ours:.3g} s; {peer}: {theirs:.3g} s; {ratio}", flush=True)
+
+
+def exact() -> None:
+    X, y = correlated(200_000, 50)
+
+    def data() -> blr.Dataset:
+        return blr.Dataset(X, y, intercept=True)
+
+    one_fit, ridge = timed(lambda: Ridge(1).fit(X, y), 15)
+    ours, (mean, _) = timed(lambda: ((post := blr.posterior(data(), 1, 1)).mean, post.cov), 15)
+    assert_allclose(mean[1:], ridge.coef_, rtol=1e-7)
+    show("posterior, 200,000 × 50", ours, "Ridge", one_fit)
+
+    ours, found = timed(lambda: blr.cross_validate(data(), GRID), 5)
+    theirs, peer = timed(lambda: RidgeCV(GRID).fit(X, y), 2)
+    assert_allclose([found.best, found.errors.min()], [peer.alpha_, -peer.best_score_])
+    show("leave-one-out", ours, "RidgeCV", theirs)
+    show("leave-one-out", ours, "ten fits of Ridge", 10 * one_fit)
+
+    folds = np.repeat(np.arange(5), len(y) // 5)
+    ours, found = timed(lambda: blr.cross_validate(data(), GRID, "kfold", folds=folds), 5)
+    search = RidgeCV(GRID, cv=KFold(5), scoring="neg_mean_squared_error")
+    theirs, peer = timed(lambda: search.fit(X, y))
+    assert_allclose([found.best, found.errors.min()], [peer.alpha_, -peer.best_score_])
+    show("5-fold", ours, "RidgeCV(cv=5)", theirs)
+    show("5-fold", ours, "ten fits of Ridge", 10 * one_fit)
+
+    for d in 5_000, 50_000:
+        X, y = correlated(100, d)
+        ours, weights = timed(lambda: blr.ridge(data(), 1), 15)
+        theirs, ridge = timed(lambda: Ridge(1).fit(X, y), 15)  # noqa: B023
+        assert_allclose(weights[1:], ridge.coef_, atol=1e-9)
+        show(f"ridge, 100 × {d:,}", ours, "Ridge", theirs)
+
+
+def job(*arguments: object, cap: float | None = None) -> Any:
+    """The result of one of `benchmarks.jobs`, or None if it ran past the cap."""
+    command = [sys.executable, "-W", "ignore", "-m", "benchmarks.jobs", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0, process_group=0) as child:
+        assert child.stdout
+        try:
+            child.stdout.readline()
+            return json.loads(child.communicate(timeout=cap)[0])
+        except subprocess.TimeoutExpired:
+            return None
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+
+
+def memory() -> None:
+    shapes = (200_000, 50), (2_000_000, 50), (200_000, 500)
+    cases = [(work, *shape) for work in ("posterior", "loo", "kfold") for shape in shapes]
+    for work, n, d in [*cases, ("ridge", 100, 5_000), ("ridge", 100, 50_000)]:
+        found = job("scale", work, n, d)
+        print(
+            f"{work}, {n:,} × {d:,}: {found['seconds']:.3g} s, and {found['extra']:.0f} MB "
+            f"above the caller's {found['data']:.0f} MB"
+        )
+    print(
+        "a stream of {rows:,} × 10: {seconds:.3g} s, {peak:.0f} MB in all".format(**job("stream"))
+    )
+
+
+def checks() -> None:
+    times = []
+    for n in 1_000, 1_000_000:
+        X, y = correlated(n, 20)
+        seconds, report = timed(lambda: blr.check(blr.Dataset(X, y, intercept=True), 1, 1), 3)  # noqa: B023
+        assert report.verdict == "pass"
+        times.append(seconds)
+    show("check, 1,000,000 × 20", times[1], "check, 1,000 × 20", times[0])
+
+
+def commands() -> None:
+    def python(*arguments: str, cache: str = "") -> Any:
+        fresh = {"PYTENSOR_FLAGS": f"base_compiledir={cache}", "NUMBA_CACHE_DIR": cache}
+        env = os.environ | (fresh if cache else {})
+        done = subprocess.run(
+            [sys.executable, *arguments], env=env, capture_output=True, check=True
+        )
+        return json.loads(done.stdout)
+
+    def agree(ours: Any, theirs: Any, sds: float) -> None:
+        gaps = np.subtract(ours["posterior_mean"][1:], theirs) / ours["posterior_sd"][1:]
+        assert np.abs(gaps).max() < sds
+
+    ours, found = timed(lambda: python("-m", "bayes_linreg", "fit", "--json"), 7)
+    theirs, answer = timed(lambda: python("-c", PLAIN_FIT), 7)
+    agree(found, answer, 0.01)  # it counts n rows where the intercept leaves n − 1
+    show("fit diabetes", ours, "BayesianRidge script", theirs)
+
+    check = "-m bayes_linreg check diabetes --noise-sd 54 --prior-sd 30 --json"
+    with TemporaryDirectory() as our_cache, TemporaryDirectory() as their_cache:
+        for state in "cold", "warm":
+            ours, found = timed(lambda: python(*check.split(), cache=our_cache))
+            theirs, answer = timed(lambda: python("-c", PLAIN_CHECK, cache=their_cache))
+            agree(found, answer, 0.25)
+            show(f"check diabetes, {state} cache", ours, "plain script", theirs)
+
+
+def samplers() -> None:
+    for name in "correlated", "diabetes", "Longley":
+        ours = job("sample", name, "ours")
+        assert ours["agrees"]
+        pace = ours["effective"] / ours["seconds"]
+        print(f"{name}: {pace:.0f} effective draws a second ({ours['seconds']:.3g} s)", flush=True)
+        for sampler in ["pymc", "nutpie"] + ["nutpie low-rank"] * (name != "correlated"):
+            if found := job("sample", name, sampler, cap=CAP):
+                theirs = found["effective"] / found["seconds"]
+                wrong = "" if found["agrees"] else "; its means are off by over 5 MC errors"
+                outcome = (
+                    f"{theirs:.3g} ({found['seconds']:.3g} s); ours {pace / theirs:.3g}×{wrong}"
+                )
+            else:
+                outcome = f"stopped at {CAP} s; ours over {pace * CAP / 4000:.3g}× its 4,000 draws"
+            print(f"  {sampler}: {outcome}", flush=True)
+
+
+if __name__ == "__main__":
+    # Memory goes first: on Linux a child inherits its parent's peak.
+    races = {race.__name__: race for race in (memory, exact, checks, commands, samplers)}
+    for name in sys.argv[1:] or races:
+        races[name]()
