@@ -1,0 +1,41 @@
+# Every target works in its own environment. To choose the Python: make test PYTHON=python3.13
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint figures lab notebooks bench calibrate
+
+demo: $(VENV)/.has-base
+	$(BIN)/bayes-linreg check diabetes --out results
+
+test: $(VENV)/.has-test
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+lint: $(VENV)/.has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+figures: $(VENV)/.has-base
+	$(BIN)/python figures/draw.py
+
+lab: $(VENV)/.has-notebooks
+	$(BIN)/jupyter lab notebooks
+
+notebooks: $(VENV)/.has-test
+	$(BIN)/python notebooks/run.py $(ARGS)
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.races $(ARGS)
+
+calibrate: $(VENV)/.has-base
+	$(BIN)/python -m benchmarks.calibrate $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: pass PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter base,$*),,[$*])"
+	@touch $@
