@@ -23,10 +23,11 @@ from bayes_linreg.errors import InputError
 from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.inference.mode import find_mode
 from bayes_linreg.inference.model import build_model
+from bayes_linreg.inference.own_model import require_comparable
 from bayes_linreg.inference.runtime import running_pymc
 from bayes_linreg.inference.sampling import Settings, sample
 from bayes_linreg.inference.sparse_mode import find_sparse_mode
-from bayes_linreg.inference.surface import Surface, require_comparable
+from bayes_linreg.inference.surface import Surface
 from bayes_linreg.inference.terms import Terms
 from bayes_linreg.inference.whitening import whitened_point
 

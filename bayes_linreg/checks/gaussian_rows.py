@@ -81,6 +81,6 @@ def bayes_rows(post: Posterior, surface: Surface, mode: Mode, seed: int) -> list
             "that difference with the exact log p(y)",
         ),
     ]
-    if max(rounding.density_bound(post, post.mean), rounding.mean_bound(post)) <= HOPELESS:
+    if max(float(rounding.density_bound(post, post.mean)), rounding.mean_bound(post)) <= HOPELESS:
         return rows
     return [row.undecided(TOO_COARSE) for row in rows]

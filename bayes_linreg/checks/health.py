@@ -51,7 +51,9 @@ class Health(NamedTuple):
                 "draws",
                 "the fewest of any weight with a minimum",
             ),
-            Row.judged("divergences", self.divergences, 0, "draws", "how many trajectories blew up"),
+            Row.judged(
+                "divergences", self.divergences, 0, "draws", "how many trajectories blew up"
+            ),
         ]
         return [row if row.status == "pass" else row.undecided(ADVICE) for row in rows]
 

@@ -28,7 +28,7 @@ def lasso_rows(
             Row.judged("zeros", differing, 0, "weights", "which weights are exactly zero"),
         ]
     else:  # dependent columns can trade weight, but all solutions give the same fitted values
-        error = norms(factor.residuals(found) - factor.residuals(lasso)) / sigma
+        error = float(norms(factor.residuals(found) - factor.residuals(lasso))) / sigma
         rows = [Row.judged("MAP = lasso", error, limit, "noise sd", "their fitted values")]
 
     slopes = violations(factor, found[start:], l1_penalty(sigma, ruler.prior_sd))

@@ -47,7 +47,7 @@ class Report(Fit):
         def short(value: float) -> float:
             return float(f"{value:.{4 if value >= 1 else 2}g}")
 
-        columns = {
+        columns: dict[str, list[Any]] = {
             "check": [row.name for row in self.checks],
             "result": [row.status for row in self.checks],
             "found": [short(row.error) for row in self.checks],

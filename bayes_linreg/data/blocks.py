@@ -23,7 +23,7 @@ def factor_stream(pairs: Iterable[Any], intercept: bool) -> tuple[Factor, list[A
     for number, pair in enumerate(pairs):
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError(f"Block {number} is not a pair. Yield (X, y) for each block.")
-        factor = _factor_block(*pair, intercept, number, total.n_rows)
+        factor = _factor_block(pair[0], pair[1], intercept, number, total.n_rows)
         if not factor.n_rows:
             continue
         if not total.n_rows:

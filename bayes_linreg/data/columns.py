@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayes_linreg.data.factor import Factor
-from bayes_linreg.data.validation import Array, numbers, read_only
+from bayes_linreg.data.validation import Array, is_pandas, numbers, read_only
 from bayes_linreg.errors import InputError, listed
 
 
@@ -64,8 +64,10 @@ class Columns:
 
     def rows(self, X_new: Any) -> Array:
         """New rows, given in the original units, as rows of the design matrix."""
-        if hasattr(X_new, "iloc") and X_new.ndim == 1 and set(self.labels) <= set(X_new.index):
-            X_new = X_new.to_frame().T  # one row of a frame
+        if is_pandas(X_new) and X_new.ndim == 1 and (self.encode or self.named):
+            one_row = len(self.labels) > 1 or any(label in X_new.index for label in self.labels)
+            if one_row and X_new.index.inferred_type == "string":
+                X_new = X_new.to_frame().T.infer_objects()
         if hasattr(X_new, "columns"):
             X_new = self.encode(X_new) if self.encode else self._matched(X_new)
         X, d = numbers(X_new, "X_new"), len(self.labels)
@@ -127,7 +129,7 @@ def frame_names(X: Any) -> list[Any] | None:
     if hasattr(X, "columns"):
         names = list(X.columns)
         return None if names == list(range(len(names))) else names
-    return [X.name] if hasattr(X, "iloc") and X.name is not None else None
+    return [X.name] if is_pandas(X) and X.name is not None else None
 
 
 def distinct(names: Iterable[Any], intercept: bool) -> tuple[str, ...]:

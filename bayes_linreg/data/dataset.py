@@ -48,7 +48,7 @@ class Dataset:
         if len(shape := getattr(X, "shape", ())) == 2:
             require_size(*shape)  # before the copy is made
         X, y = observations(X, y)
-        self._describe(*X.shape, intercept, names)
+        self._describe(len(X), X.shape[1], intercept, names)
         vars(self).update(_rows=(read_only(X), read_only(y)))
 
     @classmethod

@@ -50,6 +50,8 @@ def numbers(value: Any, name: str, first_row: int = 0) -> Array:
         for index, item in np.ndenumerate(raw):
             if not isinstance(item, Real | Decimal | np.bool_):
                 raise refuse(index, f"{item!r:.40}", "Give a number there.")
+            if isinstance(item, int) and abs(item) > MAGNITUDE:
+                raise refuse(index, "a huge integer", f"Rescale it to within ±{MAGNITUDE:g}.")
     elif raw.dtype.kind not in "biuf":
         raise InputError(f"{name} holds {raw.dtype} values. Convert them to real numbers.")
 

@@ -6,6 +6,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
 from bayes_linreg.data.dataset import Dataset, dataset
@@ -104,7 +105,7 @@ def _refine(factor: Factor, w: Array, penalty: float) -> Array:
 
 
 def _step(
-    factor: Factor, active: Array, w: Array, slope: Array, noise: float
+    factor: Factor, active: NDArray, w: Array, slope: Array, noise: float
 ) -> tuple[Array, float]:
     """A direction that lowers ½‖y − Xw‖² + slopeᵀw on the active columns, and how far to go."""
     A, k = factor.R[:, active], len(active)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import solve_triangular, svd
 from scipy.special import stdtrit
 
@@ -76,7 +77,7 @@ def maximum_likelihood(data: Dataset) -> MaximumLikelihood:
     return MaximumLikelihood(data.names, weights, errors, float(residual_sd), spare, rank)
 
 
-def _determined(factor: Factor, rank: int) -> Array:
+def _determined(factor: Factor, rank: int) -> NDArray:
     """Which weights all least-squares solutions agree on: those whose axis is in the row space."""
     A = factor.R
     if factor.intercept:

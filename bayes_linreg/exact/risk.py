@@ -57,7 +57,7 @@ class Risk(Result):
     def table(self) -> Table:
         spaced = np.linspace(0, len(self.total) - 1, 11).round().astype(int)
         rows = np.union1d(spaced, self.total.argmin())
-        columns = {"penalty": self.penalties, "bias²": self.bias_squared}
+        columns: dict[str, Any] = {"penalty": self.penalties, "bias²": self.bias_squared}
         columns |= {"variance": self.variance, "risk": self.total}
         if self.simulation:
             columns |= self.simulation.table().columns

@@ -37,9 +37,7 @@ def sample(
     """
     draws, tune, chains, seed = settings
     rng = np.random.default_rng(seed)
-    starts = [
-        surface.point(centre + 2 * z @ spread) for z in rng.normal(size=(chains, len(centre)))
-    ]
+    starts = [_start(surface, centre, spread, rng) for _ in range(chains)]
 
     def tell(trace: Any, draw: Any) -> None:
         if draw.draw_idx % 100 == 0:
@@ -81,5 +79,19 @@ def sample(
     posterior = tree["posterior"]
     if (posterior.sizes["chain"], posterior.sizes["draw"]) != (chains, draws):
         raise KeyboardInterrupt  # PyMC caught one, and kept what it had
-    parts = [posterior[name].values for name in ("intercept", "w") if name in posterior]
+    parts = [np.asarray(posterior[name]) for name in ("intercept", "w") if name in posterior]
     return tree, np.concatenate([part.reshape(chains, draws, -1) for part in parts], axis=-1)
+
+
+def _start(
+    surface: Surface, centre: Array, spread: Array, rng: np.random.Generator
+) -> dict[str, Any]:
+    """Twice as far out as a draw, so that R-hat can tell if the chains fail to meet."""
+    z = 2 * rng.normal(size=len(centre))
+    step, lowest = z @ spread, surface.logp(centre) - 100 - 10 * z @ z
+    # If the model is far from Gaussian, its curvature can point over a cliff.
+    for _ in range(100):
+        if surface.logp(centre + step) >= lowest:
+            break
+        step = step / 16
+    return surface.point(centre + step)

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+import bayes_linreg as blr
+from bayes_linreg.checks.draw_rows import draw_rows
+from bayes_linreg.checks.health import Health
+from tests import oracle
+
+DATA = blr.example("collinear")
+POST, EXACT = blr.posterior(DATA, 1, 5), oracle.posterior(DATA, 1, 5)
+
+
+def draws(mean=EXACT.mean, cov=EXACT.cov, seed=0):
+    return np.random.default_rng(seed).multivariate_normal(mean, cov, (4, 1000))
+
+
+def failed(samples):
+    return {row.name for row in draw_rows(POST, samples, 4000) if row.status == "fail"}
+
+
+def test_exact_draws_raise_no_alarm():
+    assert not any(failed(draws(seed=seed)) for seed in range(300))
+
+
+def test_each_row_catches_its_own_kind_of_error():
+    assert failed(draws(mean=EXACT.mean + 0.15 * EXACT.cov[0] / EXACT.sd[0])) == {"draws: means"}
+    assert failed(draws(cov=1.25 * EXACT.cov)) == {"draws: spreads"}
+    assert "draws: correlations" in failed(draws(cov=np.diag(EXACT.sd**2)))
+
+
+def test_a_shift_across_a_narrow_ridge_shows_though_no_one_weight_does():
+    assert "draws: means" in failed(draws(mean=EXACT.mean + 0.02 * EXACT.sd))
+
+
+@pytest.mark.parametrize("unit", [1, 1e-100, 1e100])
+def test_health(unit):
+    good = unit * draws()
+    apart = good + unit * EXACT.sd * np.arange(4)[:, None, None]
+    sticky = np.repeat(good[:, :25], 40, axis=1)
+    assert Health.of(good, 0).good
+    assert Health.of(apart, 0).rhat > 1.05
+    assert Health.of(sticky, 0).effective < 200
+    assert [row.status for row in Health.of(good, 1).rows()] == ["pass", "pass", "inconclusive"]
+    assert not Health.of(0 * good, 0).good

@@ -1,0 +1,159 @@
+import numpy as np
+import pymc as pm
+import pytest
+from numpy.testing import assert_allclose
+
+import bayes_linreg as blr
+from bayes_linreg.checks.explain import explain
+from bayes_linreg.inference.runtime import running_pymc
+from bayes_linreg.inference.terms import Terms
+from tests import oracle
+from tests.problems import QUICK, hard, random_data
+
+DATA = random_data(12, 3, intercept=True)
+BRIEF = {"draws": 10, "tune": 10, "chains": 1}
+
+
+def by_hand(data=DATA, sigma=3, s=2, prior=None, likelihood=None, intercept=None):
+    with pm.Model() as model:
+        w = prior() if prior else pm.Normal("w", 0, s, shape=data.X.shape[1])
+        mean = data.X @ w
+        if data.intercept:
+            mean += intercept() if intercept else pm.Flat("intercept")
+        likelihood(mean) if likelihood else pm.Normal("y", mean, sigma, observed=data.y)
+    return model
+
+
+def failed(report):
+    return {row.name for row in report.checks if row.status == "fail"}
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("name", ["diabetes", "Longley", "millions"])
+def test_a_plain_model_passes_where_find_map_stops_early(name, intercept, request):
+    data, sigma, s = hard(name, intercept, request)
+    report = blr.check(data, sigma, s, model=by_hand(data, sigma, s), **QUICK)
+    exact = oracle.posterior(data, sigma, s)
+    assert report.verdict == "pass", report
+    assert_allclose((report.map - exact.mean) / exact.sd, 0, atol=1e-6)
+
+
+def test_a_plain_model_on_filip_is_inconclusive(request):
+    data, sigma, s = hard("Filip", False, request)
+    report = blr.check(data, sigma, s, model=by_hand(data, sigma, s), **BRIEF)
+    assert (report.verdict, report.checks[0].status) == ("inconclusive", "inconclusive")
+
+
+def with_data_and_dims():
+    with pm.Model(coords={"column": list("abc")}) as model:
+        X, y = pm.Data("X", DATA.X), pm.Data("target", DATA.y)
+        mean = pm.Flat("intercept") + X @ pm.Normal("w", 0, 2, dims="column")
+        pm.Normal("obs", pm.Deterministic("mean", mean), tau=1 / 9, observed=y)
+    return model
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        with_data_and_dims,
+        lambda: blr.build_model(DATA, 3, 2, compress=True),
+        lambda: by_hand(prior=lambda: pm.MvNormal("w", np.zeros(3), cov=4 * np.eye(3))),
+    ],
+)
+def test_other_right_forms_pass(build):
+    report = blr.check(DATA, 3, 2, model=build(), **QUICK)
+    assert report.verdict == "pass", report
+
+
+@pytest.mark.parametrize(
+    ("build", "rows", "words"),
+    [
+        (lambda: by_hand(s=4), {"MAP = ridge"}, "sd 4 where 2 was meant: that is its square"),
+        (lambda: by_hand(s=2.02), {"MAP = ridge"}, "prior has sd 2.02 where 2 was meant."),
+        (lambda: by_hand(sigma=3.06, s=2.04), set(), "likelihood has sd 3.06 where 3 was meant."),
+        (lambda: by_hand(blr.Dataset(DATA.X[1:], DATA.y[1:], True)), {"MAP = ridge"}, "11 values"),
+        (lambda: blr.build_model(DATA, 3, 2.02), {"MAP = ridge"}, "prior has sd 2.02"),
+        (lambda: by_hand(prior=lambda: pm.Laplace("w", 0, 2, shape=3)), None, "Laplace"),
+        (lambda: by_hand(prior=lambda: pm.HalfNormal("w", 2, shape=3)), None, "rules out"),
+    ],
+)
+def test_a_wrong_model_fails_and_is_told_why(build, rows, words):
+    report = blr.check(DATA, 3, 2, model=build(), **BRIEF)
+    assert report.verdict == "fail"
+    assert rows is None or failed(report) == rows | {"Bayes' rule", "evidence"}
+    assert words in report.summary
+
+
+def test_the_draws_alone_catch_the_right_map_with_the_wrong_spread():
+    report = blr.check(DATA, 3, 2, model=by_hand(sigma=4.5, s=3), draws=1000, chains=2)
+    assert failed(report) == {"Bayes' rule", "evidence", "draws: spreads"}
+
+
+def test_a_faint_prior_one_percent_off_still_fails():
+    data = random_data(20_000, 2)
+    assert blr.check(data, 2, 30, model=by_hand(data, 2, 30.3), **BRIEF).verdict == "fail"
+
+
+def observing(y):
+    return lambda mean: pm.Normal("y", mean, 3, observed=y)
+
+
+def normal_prior(**parameters):
+    return lambda: pm.Normal("w", shape=3, **parameters)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"sigma": 9}, "likelihood has sd 9 where 3 was meant: that is its square"),
+        ({"prior": normal_prior(tau=2.0)}, "giving the sd to `tau`"),
+        ({"prior": normal_prior(tau=4.0)}, "its reciprocal"),
+        ({"s": 0.25}, "not a precision"),
+        ({"s": 3}, "that is the noise's sd"),
+        ({"prior": normal_prior(mu=0.5, sigma=2)}, "has mean 0.5"),
+        ({"prior": normal_prior(sigma=[1, 2, 2])}, "from 1 to 2"),
+        ({"prior": lambda: pm.Flat("w", shape=3)}, "flat"),
+        ({"prior": lambda: pm.StudentT("w", nu=30, sigma=2, shape=3)}, "not a quadratic"),
+        ({"prior": lambda: pm.MvNormal("w", np.zeros(3), cov=2 * np.eye(3))}, "square root"),
+        ({"prior": lambda: pm.MvNormal("w", np.zeros(3), cov=3 * np.eye(3) + 1)}, "correlates"),
+        ({"intercept": lambda: pm.Normal("intercept", 0, 100)}, "intercept has a prior"),
+        ({"intercept": lambda: 0 * pm.Flat("intercept")}, "without the intercept"),
+        ({"likelihood": lambda m: pm.StudentT("y", 9, mu=m, observed=DATA.y)}, "not Gaussian"),
+        ({"likelihood": lambda mean: None}, "does not depend on w"),
+        ({"likelihood": observing(DATA.y[:, None] + np.zeros(12))}, "broadcast"),
+        ({"likelihood": observing(DATA.y[::-1])}, "in row 0"),
+        ({"data": DATA.standardized()}, "its columns are standardised"),
+        ({"data": blr.Dataset(DATA.X[:, ::-1], DATA.y, True)}, "no single noise sd"),
+    ],
+)
+def test_each_slip_gets_one_explanation(options, words):
+    with running_pymc():
+        (found,) = explain(Terms(by_hand(**options)), DATA, blr.posterior(DATA, 3, 2))
+    assert words in found
+
+
+def test_a_column_shaped_y_is_caught(five):
+    with pm.Model() as model:
+        pm.Normal("y", five.X @ pm.Normal("w", 0, 2, shape=2), 3, observed=five.y[:, None])
+    if not pm.__version__.startswith("5."):  # later versions have no density for this model
+        with pytest.raises(blr.InputError, match="broadcast"):
+            blr.check(five, 3, 2, model=model)
+        return
+    report = blr.check(five, 3, 2, model=model, **BRIEF)
+    assert_allclose(report.map, [2.92014, 0.18957], atol=5e-6)
+    assert "broadcast" in report.summary
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: "model", "must be a pm.Model"),
+        (lambda: by_hand(prior=lambda: pm.Normal("beta", shape=3)), "no free variable named 'w'"),
+        (lambda: by_hand(likelihood=lambda m: observing(DATA.y)(m * pm.Flat("k"))), "'k' free"),
+        (lambda: by_hand(blr.Dataset(DATA.X, DATA.y)), "the model has none"),
+        (lambda: by_hand(random_data(12, 2, True)), "must hold 3"),
+    ],
+)
+def test_a_model_of_other_unknowns_is_refused(build, message):
+    with pytest.raises(blr.InputError, match=message):
+        blr.check(DATA, 3, 2, model=build())

@@ -1,0 +1,53 @@
+"""Data sets that several tests share."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+import bayes_linreg as blr
+
+
+def random_data(n, d, intercept=False, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, d)) + rng.normal(size=d)
+    return blr.Dataset(X, X @ rng.normal(size=d) + 2 + rng.normal(size=n), intercept=intercept)
+
+
+def nist(reference, name, intercept=False):
+    """The data, with the constant as a column of ones or as an intercept, and NIST's answers."""
+    certified = json.loads((reference / "nist" / "certified.json").read_text())[name]
+    table = pd.read_csv(reference / "nist" / certified["csv"], dtype=str).map(float)
+    X = table[certified["predictors"]].to_numpy(float)
+    if X.shape[1] == 1:
+        X = X ** np.arange(1, certified["degree"] + 1)
+    if certified["intercept"] and not intercept:
+        X = np.column_stack([np.ones(len(X)), X])
+    return blr.Dataset(X, table["y"], intercept=intercept and certified["intercept"]), certified
+
+
+def hard(name, intercept, request):
+    """Data, σ and s on which the obvious script goes wrong."""
+    x, y = np.array([0.0, 1, 2, 3, 5]), np.array([1.0, 3, 2, 5, 7])
+    if name in ("Longley", "Filip"):
+        data = nist(request.getfixturevalue("reference"), name, intercept)[0]
+        return data, *{"Longley": (305, 1000), "Filip": (0.0033, 1e4)}[name]
+    if name == "diabetes":
+        raw = blr.example("diabetes")
+        X, y, sigma, s = raw.X, raw.y, 54, 30
+    elif name in ("millions", "millionths"):
+        unit = 1e6 if name == "millions" else 1e-6
+        X, y, sigma, s = x, y * unit, 3 * unit, 2 * unit
+    else:
+        wide = random_data(6, 15)
+        X, y, sigma, s = {
+            "wide": (wide.X, wide.y, 0.5, 2),
+            "duplicates": (np.column_stack([x, x]), y, 1, 30),
+            "one row": ([[2.0, -1.0]], [3.0], 1, 2),
+        }[name]
+    X = X if intercept else np.column_stack([np.ones(len(y)), X])
+    return blr.Dataset(X, y, intercept=intercept), sigma, s
+
+
+HARD = ["diabetes", "Longley", "millions", "millionths", "wide", "duplicates", "one row"]
+QUICK = {"draws": 400, "tune": 80, "chains": 2}
