@@ -36,7 +36,7 @@ def name_parts(ax: Axes, fit: Fit, ml: Array, mode: Array, view: Array, prior: l
     name("ML", style.ML, placed(ml) - side, ml)
     name("MAP", style.ESTIMATOR[fit.estimator], placed(mode) + side * (1.25, 1), mode)
     between = np.array([0.0, -np.sign(mode[1] or 1) * np.mean([o[:, 1].max() for o in prior])])
-    beyond = (placed(ml) - 0.15 * pull + side * (1.5, 0.8)).clip(0.16, 0.84)
+    beyond = (placed(ml) - 0.15 * pull + side * (1.3, 0.45)).clip(0.16, 0.84)
     for text, colour, place in (
         ("prior", style.PRIOR, placed(between)),
         ("likelihood", style.ML, beyond),

@@ -1,6 +1,7 @@
 """The page that every plot is drawn on: a title, panels, one legend and notes."""
 
 import io
+import logging
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
@@ -26,7 +27,13 @@ def styled(base: str | dict[str, Any] = "default") -> Iterator[None]:
     style: list[Any] = [base, RC | {"font.family": fonts()}]
     with matplotlib.style.context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
+        log = logging.getLogger("matplotlib.font_manager")  # complains of a fallback with no bold
+        level = log.level
+        log.setLevel(logging.ERROR)
+        try:
+            yield
+        finally:
+            log.setLevel(level)
 
 
 class Slide(Figure):

@@ -1,0 +1,27 @@
+"""Redraw the gallery: run the code in README.md, and save the figure that each block ends with.
+
+Usage: python figures/draw.py [FOLDER]
+"""
+
+import re
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+# A picture, if there is one, and the next block of code.
+SECTION = re.compile(r"(?:!\[[^\]]*\]\((\S+\.png)\).*?)?```python\n(.*?)\n```", re.DOTALL)
+
+
+def main(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    namespace: dict = {}
+    for name, code in SECTION.findall((HERE / "README.md").read_text(encoding="utf-8")):
+        *setup, last = code.splitlines()
+        exec("\n".join(setup) if name else code, namespace)
+        if name:
+            eval(last, namespace).savefig(folder / name, dpi=120)
+            print(folder / name)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else HERE)
