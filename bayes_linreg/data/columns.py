@@ -65,7 +65,7 @@ class Columns:
     def rows(self, X_new: Any) -> Array:
         """New rows, given in the original units, as rows of the design matrix."""
         if is_pandas(X_new) and X_new.ndim == 1 and (self.encode or self.named):
-            one_row = len(self.labels) > 1 or any(label in X_new.index for label in self.labels)
+            one_row = self.encode or len(self.labels) > 1 or {*self.labels} <= {*X_new.index}
             if one_row and X_new.index.inferred_type == "string":
                 X_new = X_new.to_frame().T.infer_objects()
         if hasattr(X_new, "columns"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from scipy.linalg import lapack
 
 from bayes_linreg.data.validation import Array, read_only
 
-BLOCK_ROWS = 360  # stays in cache; a power of two would collide there
+BLOCK_ROWS = 600  # stays in cache; a power of two would collide there
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class Factor:
             return values
 
         head = max(width, BLOCK_ROWS)
-        R = np.asfortranarray(triangulate(block(0, head)))
+        R = triangulate(block(0, head))
         for start in range(head, n, BLOCK_ROWS):
             below = block(start, start + BLOCK_ROWS)
             R = lapack.dtpqrt(0, _panel(width), R, below, overwrite_a=True, overwrite_b=True)[0]
@@ -89,10 +90,10 @@ class Factor:
         """The rows that are left once the intercept has used one."""
         return self.n_rows - self.intercept
 
-    @property
+    @cached_property
     def lengths(self) -> Array:
         """The length of each column of [X y] before centring, which sets its rounding error."""
-        return np.hypot(norms(self.triangle), np.sqrt(self.n_rows) * self.centre)
+        return read_only(np.hypot(norms(self.triangle), np.sqrt(self.n_rows) * self.centre))
 
     def merge(self, other: Factor) -> Factor:
         """The factor of both sets of rows together."""
@@ -137,7 +138,11 @@ class Factor:
 def triangulate(A: Array) -> Array:
     """R of A = QR, with no more rows than A has."""
     k = min(A.shape)
-    return np.triu(lapack.dgeqrt(_panel(k), A)[0][:k]) if k else A[:0]
+    if k == 0:
+        return A[:0]
+    R = np.asfortranarray(lapack.dgeqrt(_panel(k), A)[0][:k])
+    R[:, :k] = np.triu(R[:, :k])
+    return R
 
 
 def norms(A: Array, axis: int = 0) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import lapack, qr, solve_triangular
 
 from bayes_linreg.data.factor import Factor, norms, triangulate
 from bayes_linreg.data.validation import EPS, Array
@@ -13,7 +13,7 @@ from bayes_linreg.data.validation import EPS, Array
 
 @dataclass(frozen=True, eq=False)
 class RowSpace:
-    """‖y − Xw‖² = ‖z − Zv‖² + residual², with v = Vᵀw and Z square and invertible.
+    """‖y − Xw‖² = ‖z − Zv‖² + residual², with v = Vᵀw and Z an invertible triangle.
 
     The columns of V are an orthonormal basis of X's row space. In every other direction the
     likelihood is flat: ML and ridge put zero there, and the posterior keeps the prior. So
@@ -51,8 +51,25 @@ def row_space(factor: Factor) -> RowSpace:
     R, z, d = factor.R, factor.z, factor.n_columns
     # Rank is judged on columns of unit length, so that it does not depend on their units.
     lengths = np.where(factor.lengths[:-1] > 0, factor.lengths[:-1], 1.0)
+    k = min(R.shape)
+    if k and _plainly_invertible(R[:k, :k] / lengths[:k]):
+        if k == d:
+            return RowSpace(R[:d], z[:d], float(norms(z[d:])), None)
+        if lengths.max() < 1e3 * lengths.min():  # wide, and in like units: Rᵀ = VU will do
+            packed, blocks, _ = lapack.dgeqrt(min(k, 32), R.T)
+            V, _ = lapack.dgemqrt(packed, blocks, np.eye(d, k, order="F"), overwrite_c=True)
+            return _triangular(np.triu(packed[:k]).T, z, 0.0, V)
+    return _by_pivoting(factor, lengths)
+
+
+def _plainly_invertible(T: Array) -> bool:
+    """Whether LAPACK's estimate of 1/‖T⁻¹‖ leaves no need for the slower, pivoted QR."""
+    return bool(lapack.dtrcon(T)[0] * np.abs(T).sum(axis=0).max() > 1e-8)
+
+
+def _by_pivoting(factor: Factor, lengths: Array) -> RowSpace:
+    R, z, d, noise = factor.R, factor.z, factor.n_columns, rounding_level(factor)
     Q, T, order = qr(R / lengths, mode="economic", pivoting=True, check_finite=False)
-    noise = rounding_level(factor)
     rank = int(np.sum(np.abs(np.diag(T)) > noise))
     if rank == d:
         return RowSpace(R[:d], z[:d], float(norms(z[d:])), None)
@@ -70,5 +87,9 @@ def row_space(factor: Factor) -> RowSpace:
 
     fitted = Q[:, :rank].T @ z
     residual = norms(z - Q[:, :rank] @ fitted) if rank < len(z) else 0.0
-    reduced = triangulate(np.column_stack([basic[:, pivots] @ U.T, fitted]))
-    return RowSpace(reduced[:, :-1], reduced[:, -1], float(residual), V)
+    return _triangular(basic[:, pivots] @ U.T, fitted, float(residual), V)
+
+
+def _triangular(Z: Array, z: Array, residual: float, V: Array) -> RowSpace:
+    both = triangulate(np.column_stack([Z, z]))
+    return RowSpace(both[:, :-1], both[:, -1], residual, V)

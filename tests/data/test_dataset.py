@@ -100,7 +100,7 @@ def test_names():
 
 
 @pytest.mark.parametrize("intercept", [False, True])
-@pytest.mark.parametrize(("n", "d"), [(1, 3), (4, 9), (360, 2), (1500, 7), (900, 400)])
+@pytest.mark.parametrize(("n", "d"), [(1, 3), (4, 9), (600, 2), (1500, 7), (1400, 700)])
 def test_the_triangle_holds_the_cross_products(n, d, intercept):
     data = random_data(n, d, intercept)
     table = np.column_stack([data.X, data.y])

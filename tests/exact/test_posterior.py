@@ -155,3 +155,18 @@ def test_ridge_matches_lm_ridge(reference):
     slack = 16 - gcv.effective_dof  # MASS divides by n once more and leaves out the intercept
     assert_allclose(gcv.errors * (slack / (slack + 1)) ** 2 / 16, run["GCV"], rtol=1e-9)
     assert blr.cross_validate(data, np.arange(1001) / 1e4, method="gcv").best == 0.0067
+
+
+def test_one_row_of_a_table_goes_through_its_formula():
+    frame = pd.DataFrame({"a": [1.0, 2, 5], "y": [1.0, 2, 4]})
+    post = blr.posterior(blr.read_table(frame, formula="y ~ log(a)"), 1, 1)
+    assert_allclose(post.predict(frame[["a"]].iloc[2]).mean, post.mean @ [1, np.log(5)])
+
+
+@pytest.mark.parametrize("spread", [1, 6])
+def test_wide_columns_in_unlike_units(spread):
+    base = random_data(5, 9)
+    data = blr.Dataset(base.X * np.logspace(-spread, spread, 9), base.y, intercept=True)
+    post, exact = blr.posterior(data, 0.1, 2), oracle.posterior(data, 0.1, 2)
+    assert_allclose((post.mean - exact.mean) / exact.sd, 0, atol=1e-12)
+    assert_allclose(post.sd, exact.sd, rtol=1e-12)
