@@ -35,18 +35,18 @@ def _diabetes(_: np.random.Generator) -> Dataset:
 
 def _line(rng: np.random.Generator) -> Dataset:
     X = polynomial_basis(rng.uniform(-1, 1, 20), 1)
-    return _made_up(rng, X, [0.4, -0.7], noise_sd=0.4, prior_sd=0.5, names=["1", "x"])
+    return _made_up(rng, X, [0.4, -0.7], noise_sd=0.4, prior_sd=0.5, names=["constant", "x"])
 
 
 def _collinear(rng: np.random.Generator) -> Dataset:
-    X = rng.normal(size=(30, 1)) + 0.06 * rng.normal(size=(30, 2))
-    return _made_up(rng, X, [1.2, 0.6], noise_sd=1.0, prior_sd=1.0)
+    X = rng.normal(size=(15, 1)) + 0.2 * rng.normal(size=(15, 2))
+    return _made_up(rng, X, [1.2, 0.6], noise_sd=1.5, prior_sd=0.75)
 
 
 def _polynomial(rng: np.random.Generator) -> Dataset:
     X = polynomial_basis(np.linspace(-1, 1, 15) + rng.uniform(-0.06, 0.06, 15), 9)
     weights = [0.2, 1.6, -0.6, -2.2, 0.3, 0.4, 0, 0, 0, 0]
-    names = ["1", "x", *(f"x{power}" for power in "²³⁴⁵⁶⁷⁸⁹")]
+    names = ["constant", "x", *(f"x{power}" for power in "²³⁴⁵⁶⁷⁸⁹")]
     return _made_up(rng, X, weights, noise_sd=0.2, prior_sd=1.0, names=names)
 
 

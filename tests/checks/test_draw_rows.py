@@ -6,7 +6,8 @@ from bayes_linreg.checks.draw_rows import draw_rows
 from bayes_linreg.checks.health import Health
 from tests import oracle
 
-DATA = blr.example("collinear")
+RNG = np.random.default_rng(0)
+DATA = blr.Dataset(RNG.normal(size=(30, 1)) + 0.06 * RNG.normal(size=(30, 2)), np.ones(30))
 POST, EXACT = blr.posterior(DATA, 1, 5), oracle.posterior(DATA, 1, 5)
 
 
