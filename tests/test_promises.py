@@ -1,0 +1,171 @@
+"""What programs and stored results rely on. Lines may be added here, but never changed."""
+
+import inspect
+import json
+import shutil
+from pathlib import Path
+
+import arviz as az
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import bayes_linreg as blr
+from bayes_linreg.cli.main import main
+
+STORED = Path(__file__).parent / "stored"
+SIGNATURES = (
+    """
+Dataset(X, y, intercept=False, names=None)
+Dataset.from_blocks(pairs, intercept=False, names=None)
+Dataset.standardized(self)
+Posterior.interval(self, probability=0.95)
+Posterior.log_density(self, weights)
+Posterior.predict(self, X_new)
+Posterior.sample(self, count, *, seed=0)
+Posterior.update(self, more_data)
+Posterior.whiten(self, weights)
+Table(columns, title='', notes=())
+build_model(data, noise_sd, prior_sd, *, compress=False, prior='normal')
+check(data, noise_sd=None, prior_sd=None, *, penalty=None, prior='normal', select=None, folds=5,
+    model=None, draws=1000, tune=200, chains=4, compress=None, seed=0, progress=None)
+check_formula(f, quantity)
+check_weights(w, data, noise_sd, prior_sd)
+convert_penalty(penalty, *, source, target, data=None)
+cross_validate(data, penalties=None, method='loo', *, folds=5, holdout_fraction=0.2, seed=0)
+example(name='diabetes', *, seed=0)
+fit(data, noise_sd=None, prior_sd=None, *, penalty=None, prior='normal', select=None, folds=5,
+    seed=0)
+gaussian_basis(x, centres, width)
+lasso(data, penalty)
+maximize_evidence(data, noise_sd=None, prior_sd=None, penalty=None)
+maximum_likelihood(data)
+plot_constraints(report)
+plot_diagnostics(report, names=None)
+plot_forest(report, names=None)
+plot_pair(report, names=None)
+plot_path(source, names=None, *, estimator=None, against='penalty')
+plot_posterior(report, names=None)
+plot_predictive(report, *, x=None, basis=None, rows=None, seed=0)
+plot_risk(risk)
+plot_sparsity(report, names=None)
+plot_updates(report, *, rows=None, seed=0)
+plot_validation(validation, *, evidence=None)
+polynomial_basis(x, degree, *, constant=True)
+posterior(data, noise_sd, prior_sd)
+prior(n_weights, noise_sd, prior_sd)
+read_table(source, target=None, *, formula=None, intercept=True, decimal=None, header=True,
+    encoding=None, sheet=None)
+ridge(data, penalty)
+risk(data, true_weights, noise_sd, penalties=None, *, simulations=0, seed=0)
+""".replace("\n    ", " ")
+    .strip()
+    .splitlines()
+)
+FIELDS = {
+    "data": "X y names n_rows intercept has_rows target notes true_weights noise_sd prior_sd",
+    "ml": "names weights standard_errors residual_sd residual_dof rank unique interval",
+    "posterior": "names mean cov sd noise_sd prior_sd penalty log_evidence effective_dof",
+    "prediction": "mean function_sd sd interval",
+    "validation": "method penalties errors standard_errors effective_dof folds best "
+    "one_standard_error at_edge",
+    "risk": "penalties bias_squared variance total ml best guaranteed_below beats_ml_below "
+    "covariance_trace simulation",
+    "simulation": "repeats total standard_errors ml ml_standard_error",
+    "report": "data names prior noise_sd prior_sd penalty l1_penalty ml exact_map posterior "
+    "selection notes summary verdict checks map draws samples diagnosis",
+    "row": "name status error limit unit compared note",
+    "formula": "correct message outcome mistake quantity",
+    "weights": "correct message implied_penalty",
+}
+SHARED_FLAGS = """--target --formula --decimal --no-header --encoding --sheet --noise-sd --prior-sd
+    --penalty --select --folds --prior --standardize --no-intercept --seed --out --json"""
+FLAGS = {
+    "fit": SHARED_FLAGS,
+    "check": f"{SHARED_FLAGS} --draws --tune --chains",
+    "grade": "--timeout --require --json",
+}
+
+
+@pytest.mark.parametrize("promise", SIGNATURES, ids=lambda line: line.partition("(")[0])
+def test_a_call_that_worked_still_does(promise):
+    name, _, rest = promise.partition("(")
+    namespace, target = {}, blr
+    exec(f"def promised({rest}: pass", namespace)
+    for part in name.split("."):
+        target = getattr(target, part)
+    promised, now = (inspect.signature(f).parameters for f in (namespace["promised"], target))
+    for place, (key, old) in enumerate(promised.items()):
+        assert (now[key].kind, now[key].default) == (old.kind, old.default)
+        assert old.kind == old.KEYWORD_ONLY or list(now).index(key) == place
+    assert all(now[key].default is not inspect.Parameter.empty for key in now.keys() - promised)
+
+
+def test_every_public_name_is_promised():
+    promised = {line.partition("(")[0].partition(".")[0] for line in SIGNATURES}
+    assert set(blr.__all__) == promised | {"Fit", "Report", "InputError"}
+    assert issubclass(blr.InputError, ValueError)
+
+
+def test_the_fields_of_results(five):
+    report = blr.check(five, 3, 2, draws=10, tune=10, chains=1)
+    risk = blr.risk(five, [1, 1], 3, simulations=2)
+    results = {
+        "data": five,
+        "ml": report.ml,
+        "posterior": report.posterior,
+        "prediction": report.posterior.predict(five.X),
+        "validation": blr.cross_validate(five),
+        "risk": risk,
+        "simulation": risk.simulation,
+        "report": report,
+        "row": report.checks[0],
+        "formula": blr.check_formula(lambda X, y: None, "ml"),
+        "weights": blr.check_weights([1, 1], five, 3, 2),
+    }
+    for kind, fields in FIELDS.items():
+        assert set(fields.split()) <= set(dir(results[kind])), kind
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_flags(command, capfd):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    assert set(FLAGS[command].split()) <= set(capfd.readouterr().out.split())
+
+
+def outline(value, path=""):
+    """Every key, with the type of what it holds."""
+    if isinstance(value, dict):
+        return {line for key in value for line in outline(value[key], f"{path}.{key}")}
+    if isinstance(value, list):
+        return {line for item in value for line in outline(item, f"{path}[]")}
+    return {f"{path}: {type(value).__name__}"}
+
+
+@pytest.mark.parametrize("name", ["format-1-pymc5", "format-1-pymc6"])
+def test_stored_results_open_and_are_still_what_the_command_gives(name, tmp_path, monkeypatch):
+    stored = json.loads((STORED / name / "result.json").read_text())
+    draws = az.from_netcdf(STORED / name / "draws.nc").posterior
+    assert stored["format"] == 1
+    assert list(draws["weight"].values) == stored["names"][1:]
+    means = np.append(draws["intercept"].mean(), draws["w"].mean(["chain", "draw"]))
+    assert_allclose(means, stored["draws_mean"])
+
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(STORED / name, "out")
+    main(stored["command"].split()[1:])
+    fresh = json.loads(Path("out/result.json").read_text())
+    assert outline(stored) <= outline(fresh)
+    for key in "ml", "map", "posterior_mean", "posterior_sd", "log_evidence", "penalty":
+        assert_allclose(fresh[key], stored[key], rtol=1e-9)
+
+
+def test_the_keys_of_grade(tmp_path, capfd):
+    (tmp_path / "answer.py").write_text("def ml(X, y):\n    return y\n")
+    main(["grade", str(tmp_path / "answer.py"), "--json"])
+    keys = {line.partition(":")[0] for line in outline(json.loads(capfd.readouterr().out))}
+    promised = {".format", ".correct", ".files[].file", ".files[].correct", ".files[].error"}
+    for key in "quantity", "outcome", "message", "mistake", "correct":
+        promised.add(f".files[].functions[].{key}")
+    assert keys >= promised
