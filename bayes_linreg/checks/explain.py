@@ -81,7 +81,7 @@ def _prior(terms: Terms, data: Dataset, post: Posterior, rng: np.random.Generato
 def _likelihood(
     terms: Terms, data: Dataset, post: Posterior, rng: np.random.Generator
 ) -> Iterator[str]:
-    n, factor = data.n_rows, data.factor
+    factor = data.factor
     w, sd = post.mean[int(data.intercept) :], post.sd[int(data.intercept) :]
     points = w * rng.uniform(0, 2, (12, 1)) + 10 * sd * rng.normal(size=(12, len(w)))
     levels = factor.y_mean + 3 * post.noise_sd * rng.normal(size=12)
@@ -90,23 +90,29 @@ def _likelihood(
     values = np.array([reading.likelihood for reading in readings])
     # Along a line, a quadratic's third differences vanish.
     line = np.array([terms(points[0] + t * points[1], levels[0]).likelihood for t in range(-2, 3)])
+    quadratic = _close(line[3:] - line[:-3], 3 * np.diff(line)[1:-1], line)
 
-    if n > 1 and readings[0].n_terms == n * n:
-        yield (
-            f"Your likelihood has {n} × {n} terms: a column-shaped y or mean was broadcast, which "
-            f"compares every y with every row's fit. Give both the shape ({n},)."
-        )
-    elif not np.isfinite([*values, *line]).all() or not _close(
-        line[3:] - line[:-3], 3 * np.diff(line)[1:-1], line
-    ):
+    if not (quadratic and np.isfinite(values).all()):
         yield "Your likelihood is not Gaussian, or its mean is not linear in w."
     elif sigma := _noise_sd(factor, weights, values):
         yield from _wrong_sd("likelihood", sigma, post.noise_sd, post.prior_sd)
     elif np.ptp(values) == 0:
         if factor.R.any() or data.intercept:
             yield "Your likelihood does not depend on w. Give it `observed=y` and the mean X @ w."
+    elif data.has_rows and _is_broadcast(data, post.noise_sd, weights, values):
+        yield (
+            "Your model sees other data: a column-shaped y or mean was broadcast, which compares "
+            f"every y with every row's fit. Give both the shape ({data.n_rows},)."
+        )
     else:
         yield "Your model sees other data: " + _other_data(terms, data, weights, values)
+
+
+def _is_broadcast(data: Dataset, sigma: float, weights: Array, values: Array) -> bool:
+    """All n² pairs of a y and a fit weigh as n copies of the rows, each with the mean of y."""
+    flattened = Factor.of(data.X, np.full(data.n_rows, data.y.mean()), data.intercept)
+    found = _noise_sd(flattened, weights, values) or 0.0
+    return bool(abs(found * np.sqrt(data.n_rows) / sigma - 1) <= SAME)
 
 
 def _other_data(terms: Terms, data: Dataset, weights: Array, values: Array) -> str:

@@ -71,8 +71,8 @@ class Fit(Result):
     def model_table(self) -> Table:
         data, family = self.data, "N(0, s²)" if self.posterior else "Laplace with sd s"
         title = (
-            f"{data.target} on {counted(len(data.columns.labels), 'column')}"
-            f"{' (standardised)' if data.columns.scaling else ''}, {counted(data.n_rows, 'row')}. "
+            f"The model explains {data.target!r} by {counted(len(data.columns.labels), 'column')}"
+            f"{' (standardised)' * bool(data.columns.scaling)} in {counted(data.n_rows, 'row')}. "
             f"The noise is N(0, σ²) and each weight's prior is {family}; "
             + ("the intercept's is flat." if data.intercept else "there is no separate intercept.")
         )

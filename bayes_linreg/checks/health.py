@@ -49,7 +49,7 @@ class Health(NamedTuple):
                 self.effective,
                 LEAST_EFFECTIVE,
                 "draws",
-                "the fewest of any weight with a minimum",
+                "the fewest of any weight; a lower limit",
             ),
             Row.judged(
                 "divergences", self.divergences, 0, "draws", "how many trajectories blew up"

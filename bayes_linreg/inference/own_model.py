@@ -52,7 +52,6 @@ def _require_density(model: pm.Model) -> None:
     try:
         model.compile_logp()(model.initial_point(random_seed=0))
     except (AssertionError, TypeError, ValueError) as error:
-        # PyMC 5 goes through with this broadcast, and the check then explains it. PyMC 6 stops.
         column = any(model.rvs_to_values[rv].ndim > 1 for rv in model.observed_RVs)
         remedy = (
             "Its y is column-shaped, and would be broadcast against the mean: pass y.ravel()."

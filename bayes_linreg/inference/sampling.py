@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pymc as pm
 from arviz_base import convert_to_datatree
-from pymc.step_methods.hmc.quadpotential import QuadPotentialFull
+from pymc.step_methods.hmc.quadpotential import QuadPotentialDiag, QuadPotentialFull
 
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError
@@ -47,7 +47,7 @@ def sample(
     progress("Compiling the gradient")
     step = pm.NUTS(
         model=surface.model,
-        potential=QuadPotentialFull(spread.T @ spread),
+        potential=_metric(spread.T @ spread),
         step_scale=1.0,
         max_treedepth=6,  # a round posterior needs 3 or 4; deeper trees only delay bad news
         early_max_treedepth=6,
@@ -81,6 +81,14 @@ def sample(
         raise KeyboardInterrupt  # PyMC caught one, and kept what it had
     parts = [np.asarray(posterior[name]) for name in ("intercept", "w") if name in posterior]
     return tree, np.concatenate([part.reshape(chains, draws, -1) for part in parts], axis=-1)
+
+
+def _metric(cov: Array) -> Any:
+    """The inverse mass matrix. A whitened model's is diagonal, which is cheaper to apply."""
+    sd = np.sqrt(np.diag(cov))
+    if np.allclose(cov / sd / sd[:, None], np.eye(len(sd)), atol=1e-4):
+        return QuadPotentialDiag(sd**2)
+    return QuadPotentialFull(cov)
 
 
 def _start(

@@ -19,7 +19,6 @@ class Reading(NamedTuple):
     prior_slope: Array  # in w
     level_prior: Array
     likelihood: Array
-    n_terms: Array  # how many log densities the observed variables add up
 
 
 class Terms:
@@ -35,7 +34,6 @@ class Terms:
         prior = logps[free[model["w"]]].sum()
         level_prior = sum((logps[v].sum() for rv, v in free.items() if rv.name != "w"), zero)
         likelihood = sum((logps[value].sum() for value in observed.values()), zero)
-        n_terms = sum((logps[value].size for value in observed.values()), zero)
         potentials = sum((term.sum() for term in model.potentials), zero)
         if observed and isinstance(model["w"].owner.op, pm.Flat):  # a prior written by hand
             prior += potentials
@@ -45,7 +43,7 @@ class Terms:
 
         given = {rv: (w if rv.name == "w" else level).reshape(shapes[rv.name]) for rv in free}
         swaps = given | {free[rv]: value for rv, value in given.items()}
-        outputs = [pt.concatenate(named), prior, level_prior, likelihood, n_terms]
+        outputs = [pt.concatenate(named), prior, level_prior, likelihood]
         outputs = graph_replace(outputs, swaps, strict=False)
         outputs.insert(2, pt.grad(outputs[1], w, disconnected_inputs="ignore"))
         self._read = pm.compile([w, level], outputs, on_unused_input="ignore")

@@ -29,8 +29,8 @@ CAPTIONS = {
     ),
     "pair": (
         "Prior times likelihood",
-        "The posterior is the product of the two, so it lies between the prior, centred on zero, "
-        "and the likelihood, centred on ML.",
+        "The likelihood is centred on ML and the prior on zero. Their product, over all the "
+        "weights, is the posterior.",
     ),
     "validation": (
         "Choosing the penalty",

@@ -135,10 +135,11 @@ def test_each_slip_gets_one_explanation(options, words):
 def test_a_column_shaped_y_is_caught(five):
     with pm.Model() as model:
         pm.Normal("y", five.X @ pm.Normal("w", 0, 2, shape=2), 3, observed=five.y[:, None])
-    if not pm.__version__.startswith("5."):  # later versions have no density for this model
-        with pytest.raises(blr.InputError, match="broadcast"):
-            blr.check(five, 3, 2, model=model)
-        return
+    with pytest.raises(blr.InputError, match="broadcast"):  # PyMC has no density for that one
+        blr.check(five, 3, 2, model=model)
+    with pm.Model() as model:
+        noise = pm.Normal.dist(five.X @ pm.Normal("w", 0, 2, shape=2), 3)
+        pm.Potential("y", pm.logp(noise, five.y[:, None]))
     report = blr.check(five, 3, 2, model=model, **BRIEF)
     assert_allclose(report.map, [2.92014, 0.18957], atol=5e-6)
     assert "broadcast" in report.summary
