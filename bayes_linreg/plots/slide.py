@@ -93,6 +93,8 @@ class Slide(Figure):
         side = MARGIN / 2 / width
         rect = side, bottom, 1 - 2 * side, top - bottom
         self._lay_out(rect)
+        for text in above:  # or a tight crop, as in a notebook, would cut the heading off
+            text.set_in_layout(True)
         return self
 
     def _lay_out(self, rect: tuple[float, float, float, float]) -> None:
