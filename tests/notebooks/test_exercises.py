@@ -1,0 +1,103 @@
+"""Each exercise's own cell marks the blank, the solution and a typical wrong answer."""
+
+import numpy as np
+import pytest
+from numpy.linalg import eigvalsh, inv, pinv
+
+import bayes_linreg as blr
+from notebooks import solutions
+from notebooks.course import mark
+from notebooks.run import parts, tagged
+
+
+def gram(X, penalty):
+    return X.T @ X + penalty * np.eye(X.shape[1])
+
+
+def ridge(X, y, penalty):
+    return inv(gram(X, penalty)) @ X.T @ y
+
+
+def without_intercept(X, y, sigma, s):
+    return blr.build_model(blr.Dataset(X, y), sigma, s)
+
+
+WRONG = {
+    "least_squares": (lambda X, y: X @ pinv(X) @ y, "fitted values"),
+    "noise_variance": (lambda X, y: np.var(y - X @ pinv(X) @ y, mean=0, ddof=3), "unbiased"),
+    "worst_variance": (lambda X, sigma: sigma**2 / eigvalsh(X.T @ X).max(), "best direction"),
+    "map_estimate": (lambda X, y, sigma, s: ridge(X, y, sigma / s), "sds where variances"),
+    "prior_sd_for": (lambda penalty, sigma: penalty**-0.5, "only when σ = 1"),
+    "map_around": (lambda X, y, penalty, w0: ridge(X, y, penalty) + w0, "half of it"),
+    "covariance": (lambda X, y, sigma, s: inv(gram(X, sigma**2 / s**2)), "σ² in front is lost"),
+    "predictive_variance": (lambda X, y, sigma, s, X_new: sigma**2, "noise alone"),
+    "draws_needed": (lambda sd, error, efficiency: (sd / error) ** 2, "independent draws"),
+    "ridge_variance": (lambda X, sigma, lam: sigma**2 * np.trace(inv(gram(X, lam))), "tr S"),
+    "ridge_bias_squared": (lambda X, w, lam: np.linalg.norm(ridge(X, X @ w, lam) - w), "Square"),
+    "best_penalty": (lambda w, sigma: 2 * sigma**2 / np.sum(w**2), "theorem's bound"),
+    "leave_one_out": (lambda X, y, lam: np.mean((y - X @ ridge(X, y, lam)) ** 2), "training error"),
+    "log_evidence": (lambda X, y, sigma, s: -solutions.log_evidence(X, y, sigma, s), "negative"),
+    "rescaled_penalty": (lambda penalty, a, b: penalty * (a / b) ** 2, "y's unit cancels"),
+    "soft_threshold": (lambda z, tau: np.where(abs(z) < tau / 2, 0, z), "hard thresholding"),
+    "lasso_penalty": (lambda sigma, s: 2 * sigma**2 / s, "b = s"),
+    "all_zero_from": (lambda X, y: 2 * max(X.T @ y), "absolute values"),
+    "mean_by_rows": (lambda X, y, sigma, s: X.T @ inv(gram(X.T, s**2 / sigma**2)) @ y, "s²/σ²"),
+    "elastic_net_weights": (lambda X, y, sigma, s: ridge(X, y, len(y) * sigma**2 / s**2), "averag"),
+    "model_with_intercept": (without_intercept, "pm.Flat('intercept')"),
+}
+
+
+@pytest.fixture(scope="module")
+def cells(course):
+    return {parts(cell)[0]: cell for nb in course.values() for cell in tagged(nb, "exercise")}
+
+
+def marked(cell, answer=None):
+    (name, call), namespace = parts(cell), {"blr": blr, "mark": mark}
+    exec(cell, namespace)
+    if answer:
+        answer.__name__, namespace[name] = name, answer
+    return eval(call, namespace)
+
+
+def test_no_exercise_is_left_out(cells):
+    assert list(cells) == list(WRONG)
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_a_blank_is_unsolved(cells, name):
+    result = marked(cells[name])
+    assert not result.correct and "not written yet" in result.message
+
+
+# Marking a model takes sampling, so that solution is left to notebooks/run.py.
+@pytest.mark.parametrize("name", [name for name in WRONG if name != "model_with_intercept"])
+def test_the_solution_is_correct(cells, name):
+    result = marked(cells[name], getattr(solutions, name))
+    assert result.correct, result
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_a_wrong_answer_is_explained(cells, name):
+    answer, explanation = WRONG[name]
+    result = marked(cells[name], answer)
+    assert not result.correct and explanation in result.message
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [(1.0, "Solve λ"), (np.nan, "Solve λ"), ([1.0, 2.0], "one number"), ("two", "Return numbers")],
+)
+def test_any_other_answer_gets_a_hint(cells, answer, words):
+    result = marked(cells["prior_sd_for"], lambda *_: answer)
+    assert not result.correct and words in result.message
+
+
+def test_an_answer_cannot_spoil_the_next_attempt(cells):
+    marked(cells["noise_variance"], lambda X, y: y.fill(0))
+    assert marked(cells["noise_variance"], solutions.noise_variance).correct
+
+
+def test_a_renamed_exercise_is_refused():
+    with pytest.raises(blr.InputError, match="Keep the name"):
+        mark(ridge)
