@@ -9,7 +9,7 @@ import numpy as np
 
 from bayes_linreg.checks import rounding
 from bayes_linreg.checks.draw_rows import draw_rows
-from bayes_linreg.checks.explain import explain
+from bayes_linreg.checks.explain.model import explain
 from bayes_linreg.checks.fit import Fit, fit
 from bayes_linreg.checks.gaussian_rows import bayes_rows, map_row, raw_rows_row
 from bayes_linreg.checks.health import ADVICE, Health

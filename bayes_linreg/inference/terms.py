@@ -22,7 +22,10 @@ class Reading(NamedTuple):
 
 
 class Terms:
-    """Call it with w and a value for the free variable behind the intercept."""
+    """Call it with w and a value for the free variable behind the intercept.
+
+    `doubtful` says that a Potential was counted as likelihood, though it may be part prior.
+    """
 
     def __init__(self, model: pm.Model) -> None:
         w, level = pt.dvector("w"), pt.dscalar("level")
@@ -34,21 +37,30 @@ class Terms:
         prior = logps[free[model["w"]]].sum()
         level_prior = sum((logps[v].sum() for rv, v in free.items() if rv.name != "w"), zero)
         likelihood = sum((logps[value].sum() for value in observed.values()), zero)
-        potentials = sum((term.sum() for term in model.potentials), zero)
-        if observed and isinstance(model["w"].owner.op, pm.Flat):  # a prior written by hand
-            prior += potentials
-        else:
-            likelihood += potentials
         named = [model[name].ravel() for name in ("intercept", "w") if name in model.named_vars]
-
         given = {rv: (w if rv.name == "w" else level).reshape(shapes[rv.name]) for rv in free}
         swaps = given | {free[rv]: value for rv, value in given.items()}
-        outputs = [pt.concatenate(named), prior, level_prior, likelihood]
-        outputs = graph_replace(outputs, swaps, strict=False)
-        outputs.insert(2, pt.grad(outputs[1], w, disconnected_inputs="ignore"))
+        outputs = [pt.concatenate(named), prior, level_prior, likelihood, *model.potentials]
+        weights, prior, level_prior, likelihood, *potentials = graph_replace(
+            outputs, swaps, strict=False
+        )
+
+        # A Potential does not say what it stands for, so go by what it depends on.
+        v = np.random.default_rng(0).normal(size=np.prod(shapes["w"], dtype=int))
+        self.has_potentials, self.doubtful = bool(potentials), False
+        for term in (potential.sum() for potential in potentials):
+            f = pm.compile([w, level], term, on_unused_input="ignore")
+            if f(v, 0.5) == f(-v, 2.5):
+                prior += term
+            elif f(v, 0.5) == f(3 * v, 0.5):
+                level_prior += term
+            else:
+                likelihood, self.doubtful = likelihood + term, True
+
+        slope = pt.grad(prior, w, disconnected_inputs="ignore")
+        outputs = [weights, prior, slope, level_prior, likelihood]
         self._read = pm.compile([w, level], outputs, on_unused_input="ignore")
         self.observed = [np.ravel(value.eval()) for value in observed.values()]
-        self.has_potentials = bool(model.potentials)
 
     def __call__(self, w: Array, level: float = 0.0) -> Reading:
         return Reading(*self._read(w, level))

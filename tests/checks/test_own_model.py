@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayes_linreg as blr
-from bayes_linreg.checks.explain import explain
+from bayes_linreg.checks.explain.model import explain
 from bayes_linreg.inference.runtime import running_pymc
 from bayes_linreg.inference.terms import Terms
 from tests import oracle
@@ -123,7 +123,12 @@ def normal_prior(**parameters):
         ({"likelihood": observing(DATA.y[:, None] + np.zeros(12))}, "broadcast"),
         ({"likelihood": observing(DATA.y[::-1])}, "in row 0"),
         ({"data": DATA.standardized()}, "its columns are standardised"),
-        ({"data": blr.Dataset(DATA.X[:, ::-1], DATA.y, True)}, "no single noise sd"),
+        ({"data": blr.Dataset(DATA.X[:, ::-1], DATA.y, True)}, "No single noise sd"),
+        ({"sigma": np.linspace(2, 4, 12)}, "No single noise sd"),
+        (
+            {"data": blr.Dataset((DATA.X - DATA.X.mean(0)) / DATA.X.std(0, ddof=1), DATA.y, True)},
+            "ddof=1",
+        ),
     ],
 )
 def test_each_slip_gets_one_explanation(options, words):
@@ -158,3 +163,30 @@ def test_a_column_shaped_y_is_caught(five):
 def test_a_model_of_other_unknowns_is_refused(build, message):
     with pytest.raises(blr.InputError, match=message):
         blr.check(DATA, 3, 2, model=build())
+
+
+@pytest.mark.parametrize(
+    ("potentials", "words"),
+    [
+        (lambda w, b, r: [-(w @ w) / 8, -(r @ r) / 18], "look at the constants"),
+        (lambda w, b, r: [-(w @ w) / 32, -(r @ r) / 18], "prior has sd 4 where 2"),
+        (lambda w, b, r: [-(w @ w) / 8, -(r @ r) / 6], "likelihood has sd 1.73"),
+        (lambda w, b, r: [-(w @ w) / 8, -(r @ r) / 18, -(b**2)], "intercept has a prior"),
+        (lambda w, b, r: [-(w @ w) / 8 - (r @ r) / 18], "Write the prior and the likelihood apart"),
+    ],
+)
+def test_the_maths_written_as_potentials(potentials, words):
+    with pm.Model() as model:
+        w, b = pm.Flat("w", shape=3), pm.Flat("intercept")
+        for k, term in enumerate(potentials(w, b, DATA.y - b - DATA.X @ w)):
+            pm.Potential(f"term {k}", term)
+    with running_pymc():
+        (found,) = explain(Terms(model), DATA, blr.posterior(DATA, 3, 2))
+    assert words in found
+
+
+def test_rounding_in_a_large_y_is_not_blamed_on_the_likelihood():
+    data = blr.Dataset(DATA.X, DATA.y + 1e9, intercept=True)
+    with running_pymc():
+        (found,) = explain(Terms(by_hand(data, s=5)), data, blr.posterior(data, 3, 2))
+    assert "prior has sd 5" in found
