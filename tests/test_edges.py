@@ -162,3 +162,21 @@ def test_units_too_far_apart_are_refused_or_right():
     close(1e200 * blr.maximum_likelihood(data).weights, np.linalg.lstsq(X, Y)[0])
     with pytest.raises(blr.InputError, match="Express X and y in units"):
         blr.maximize_evidence(data)
+
+
+def test_absurd_arguments(five):
+    assert not blr.lasso(five, 1e308).any()
+    assert blr.gaussian_basis([1, 2], [1], 1e-200).tolist() == [[1], [0]]
+    for call in (
+        lambda: blr.ridge(five, 10**400),
+        lambda: blr.posterior(five, 10**400, 1),
+        lambda: blr.risk(five, [1, 1], 1e200),
+        lambda: blr.polynomial_basis([1e10, 2], 40),
+        lambda: blr.posterior(five, 1, 1).sample(10**12),
+        lambda: blr.cross_validate(five, 1, "kfold", folds=[[0, 1], [2]]),
+        lambda: blr.cross_validate(five, 1, "loo", folds=[0, 0, 1, 1, 1]),
+        lambda: blr.Dataset(X, Y, names={"b", "a"}),
+        lambda: blr.Dataset(list(np.ma.masked_greater(X, 0)), Y),
+    ):
+        with pytest.raises(blr.InputError):
+            call()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -85,5 +85,11 @@ def _add_shared(command: ArgumentParser) -> None:
 
     add = command.add_argument_group("the output").add_argument
     add("--seed", type=int, default=0, metavar="N", help="for folds and draws (default: 0)")
-    add("--out", type=Path, metavar="DIR", help="write report.html, figures, JSON and any draws")
+    add("--out", type=_folder, metavar="DIR", help="write report.html, figures, JSON and any draws")
     add("--json", action="store_true", help="print one JSON object instead of tables")
+
+
+def _folder(text: str) -> Path:
+    if not text:  # as an unset shell variable gives; Path would take it for "."
+        raise ArgumentTypeError("name a folder")
+    return Path(text)

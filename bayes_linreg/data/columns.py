@@ -39,17 +39,18 @@ class Columns:
     intercept: bool
     named: bool  # whether the user gave the labels
     scaling: Scaling | None = None
-    # For a table: turns a frame of its original columns into these, before any scaling.
+    # For a table: the columns that were used, and what turns a frame of them into these.
+    inputs: tuple[str, ...] = ()
     encode: Callable[[Any], Array] | None = None
-    # Whether `encode` has learnt numbers from the rows, as center(x) does.
-    learnt: bool = False
+    learnt: bool = False  # whether `encode` took numbers from the rows, as center(x) does
+    target: str | None = None
 
     @classmethod
     def of(cls, names: Any, count: int, intercept: bool) -> Columns:
         if names is None:
             return cls(tuple(f"x{j + 1}" for j in range(count)), intercept, named=False)
-        if isinstance(names, str) or not isinstance(names, Iterable):
-            raise InputError(f"names must be a list with a name for each column, not {names!r}.")
+        if isinstance(names, str | dict | set | frozenset) or not isinstance(names, Iterable):
+            raise InputError(f"names must be a list, in the columns' order, not {names!r:.40}.")
         names = list(names)
         if len(names) != count:
             raise InputError(
@@ -64,13 +65,18 @@ class Columns:
 
     def rows(self, X_new: Any) -> Array:
         """New rows, given in the original units, as rows of the design matrix."""
-        if is_pandas(X_new) and X_new.ndim == 1 and (self.encode or self.named):
-            one_row = self.encode or len(self.labels) > 1 or {*self.labels} <= {*X_new.index}
-            if one_row and X_new.index.inferred_type == "string":
-                X_new = X_new.to_frame().T.infer_objects()
-        if hasattr(X_new, "columns"):
+        if is_pandas(X_new) and X_new.ndim == 1 and self.named:
+            X_new = self._framed(X_new)
+        is_frame = hasattr(X_new, "columns")
+        if is_frame:
             X_new = self.encode(X_new) if self.encode else self._matched(X_new)
         X, d = numbers(X_new, "X_new"), len(self.labels)
+        transformed = self.encode and self.inputs != self.labels
+        if transformed and not is_frame and (X.ndim < 2 or len(self.inputs) == d):
+            raise InputError(
+                f"An array could hold {listed(self.inputs)}, or the {listed(self.labels)} made "
+                "from them. Pass X_new as a DataFrame with the table's own columns."
+            )
         if X.ndim < 2:
             X = X.reshape((-1, 1) if d == 1 else (1, -1))
         if X.ndim > 2 or X.shape[1] != d:
@@ -79,7 +85,18 @@ class Columns:
                 f"({listed(self.labels)})"
                 f"{', with none for the intercept' if self.intercept else ''}."
             )
+        return self.scaled(X)
+
+    def scaled(self, X: Array) -> Array:
         return (X - self.scaling.shift) / self.scaling.scale if self.scaling else X
+
+    def _framed(self, series: Any) -> Any:
+        """A Series is one row if its index names our columns, and otherwise one column."""
+        needed = set(self.inputs or self.labels)
+        by_name = len(needed) > 1 and series.index.inferred_type == "string"
+        if by_name or needed <= set(map(str, series.index)):
+            return series.to_frame().T.infer_objects()
+        return series.to_frame() if len(needed) == 1 and series.name is not None else series
 
     def _matched(self, frame: Any) -> Any:
         if not self.named and frame_names(frame) is None:
@@ -92,6 +109,17 @@ class Columns:
             )
         return frame.iloc[:, [found[label] for label in self.labels]]
 
+    def in_order(self, weights: Any, name: str) -> Any:
+        """Weights that carry names, put in the order of ours. Others are returned as they are."""
+        labels = weights.axes[-1] if is_pandas(weights) else None
+        if labels is None or labels.inferred_type != "string":
+            return weights
+        if sorted(labels) != sorted(self.names):
+            raise InputError(
+                f"{name} is labelled {listed(list(labels))}. Use {listed(self.names)}, or an array."
+            )
+        return weights[list(self.names)]
+
     def admit(self, other: Columns, factor: Factor) -> tuple[Columns, Factor]:
         """The factor of further rows in our order and scaling, and the columns of the union."""
         if other.intercept != self.intercept:
@@ -101,6 +129,8 @@ class Columns:
             raise InputError(
                 f"more_data has the columns {listed(other.labels)}. Give {listed(self.labels)}."
             )
+        if self.target and other.target and self.target.casefold() != other.target.casefold():
+            raise InputError(f"more_data explains {other.target!r}. Give rows of {self.target!r}.")
         if other.learnt and other.encode is not self.encode:
             raise InputError(
                 "more_data's formula learnt a transform from its own rows, so its columns mean "

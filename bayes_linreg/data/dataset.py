@@ -47,6 +47,8 @@ class Dataset:
             return
         if len(shape := getattr(X, "shape", ())) == 2:
             require_size(*shape)  # before the copy is made
+        if target := frame_names(y):
+            vars(self).update(target=str(target[0]))
         X, y = observations(X, y)
         self._describe(len(X), X.shape[1], intercept, names)
         vars(self).update(_rows=(read_only(X), read_only(y)))

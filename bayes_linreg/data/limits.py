@@ -32,8 +32,12 @@ def require_sampled(n_weights: int, n_draws: int = 1) -> None:
             f"The PyMC route takes up to {SAMPLED_WEIGHTS:,} weights, and these data have "
             f"{n_weights:,}. Use fewer columns, or fit, which needs no sampling."
         )
+    require_draws(n_weights, n_draws, "draws, tune or chains")
+
+
+def require_draws(n_weights: int, n_draws: int, setting: str) -> None:
     if n_weights * n_draws > SAMPLED_VALUES:
         raise InputError(
             f"{n_draws:,} draws of {n_weights:,} weights are past the limit of "
-            f"{SAMPLED_VALUES:,} values. Lower draws, tune or chains."
+            f"{SAMPLED_VALUES:,} values. Lower {setting}."
         )

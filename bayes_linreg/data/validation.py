@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Integral, Real
@@ -31,6 +32,8 @@ def numbers(value: Any, name: str, first_row: int = 0) -> Array:
     if hasattr(value, "toarray"):
         raise InputError(f"{name} is a sparse matrix. Pass {name}.toarray().")
     try:
+        if isinstance(value, list | tuple) and any(map(np.ma.isMaskedArray, value)):
+            value = np.ma.array(value)  # np.asarray would drop the masks
         raw = np.asarray(value)
         if raw.dtype.kind in "US":  # one word among numbers has turned them all into text
             raw = np.asarray(value, dtype=object)
@@ -93,10 +96,17 @@ def observations(X: Any, y: Any, first_row: int = 0) -> tuple[Array, Array]:
     return (X[:, None] if X.ndim == 1 else X), y
 
 
+def _is_finite(value: Any) -> bool:
+    try:
+        return isinstance(value, Real) and math.isfinite(value)
+    except OverflowError:  # an integer past float64
+        return False
+
+
 def positive(value: Any, name: str) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < np.inf:
+    if isinstance(value, bool) or not _is_finite(value) or value <= 0:
         raise InputError(f"{name} must be one positive, finite number, not {value!r:.40}.")
     return float(value)
 
@@ -122,7 +132,7 @@ def penalty_values(value: Any, name: str) -> Array:
     if raw.dtype.kind not in "iufO" or raw.ndim > 1 or raw.size == 0:
         raise InputError(f"{name} must be a number or a flat list of numbers, not {value!r:.40}.")
     for item in raw.reshape(-1).tolist():
-        if not isinstance(item, Real) or not 0 <= float(item) < np.inf:
+        if not _is_finite(item) or item < 0:
             raise InputError(f"{name} must be finite and not negative, but has {item!r:.40}.")
     return raw.astype(np.float64)
 
@@ -134,7 +144,7 @@ def whole(value: Any, name: str, least: int) -> int:
 
 
 def fraction(value: Any, name: str) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
+    if not _is_finite(value) or not 0 < value < 1:
         raise InputError(f"{name} must lie between 0 and 1, not {value!r:.40}.")
     return float(value)
 

@@ -86,13 +86,15 @@ def cross_validate(
     """Score every penalty by `method`: "loo", "kfold", "holdout" or "gcv".
 
     With no `penalties`, the grid spans the eigenvalues of XᵀX. `folds` is a number of shuffled
-    folds, or a label for each row. The intercept is refitted in each fold. A standardisation is
-    not: it is part of the data, so held-out rows have had their say in it.
+    folds, or a label for each row in order. The intercept is refitted in each fold. A
+    standardisation is not: it is part of the data, so held-out rows have had their say in it.
     """
     if not isinstance(method, str) or method not in METHODS:
         raise unknown("method", method, list(METHODS))
     if dataset(data).n_rows < 2:
         raise InputError("Cross-validation needs at least 2 rows, and the data have 1.")
+    if method != "kfold" and not np.isscalar(folds):
+        raise InputError(f'Labels in folds would be ignored by {method!r}. Choose "kfold".')
     rng = np.random.default_rng(whole(seed, "seed", least=0))
     found = spectrum(data.factor)
     grid = found.penalty_grid() if penalties is None else penalty_values(penalties, "penalties")
@@ -100,7 +102,7 @@ def cross_validate(
     if method == "gcv":
         errors, spread = by_leverage.generalized(data.factor, found, grid)
     else:
-        data.rows(f"Choosing by {METHODS[method]}", 'Use method="gcv", which does not.')
+        data.rows(f"Choosing by {METHODS[method]}", 'Choose "gcv", which does not.')
     if method == "loo":
         errors, spread = by_leverage.leave_one_out(data, found, grid)
     elif method == "kfold":

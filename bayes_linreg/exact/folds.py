@@ -18,15 +18,16 @@ from bayes_linreg.exact.spectrum import spectrum
 
 def fold_numbers(folds: Any, n: int, rng: np.random.Generator) -> NDArray:
     """The fold, from 0 up, of each of n rows."""
-    if np.ndim(folds) == 0:
-        if whole(folds, "folds", least=2) > n:
-            raise InputError(f"folds is {folds}, but there are only {n} rows. Use at most {n}.")
-        return rng.permutation(n) % folds
+    if np.isscalar(folds) or folds is None:
+        if (count := whole(folds, "folds", least=2)) > n:
+            raise InputError(f"folds is {count}, but there are only {n} rows. Use at most {n}.")
+        return rng.permutation(n) % count
     import pandas as pd
 
-    if np.shape(folds) != (n,):
-        raise InputError(f"folds has shape {np.shape(folds)}. Give one label for each of {n} rows.")
-    labels, levels = pd.factorize(pd.Series(folds))
+    given = np.asarray(folds, dtype=None if hasattr(folds, "dtype") else object)
+    if given.shape != (n,) or not all(map(pd.api.types.is_hashable, given[:1])):
+        raise InputError(f"folds has shape {given.shape}. Give one label for each of {n} rows.")
+    labels, levels = pd.factorize(given)
     if labels.min() < 0:
         raise InputError(
             f"folds has no label in row {labels.argmin()} (counting from 0). Give one."

@@ -59,7 +59,7 @@ def _lars(factor: Factor, penalties: Array) -> Array:
         return np.zeros((len(penalties), factor.n_columns))
     # LARS has absolute tolerances, so give it large numbers whatever the units are.
     x_unit, y_unit = norms(factor.R).max() / 1e4, norms(factor.z) / 1e8
-    alphas = penalties / x_unit / y_unit / (2 * len(factor.z))
+    alphas = penalties.clip(max=largest_penalty(factor)) / x_unit / y_unit / (2 * len(factor.z))
     with warnings.catch_warnings(action="ignore"):  # of ties, which `_refine` settles
         knots, _, path = lars_path(
             factor.R / x_unit,

@@ -31,6 +31,7 @@ class MaximumLikelihood(Result):
     residual_sd: float
     residual_dof: int
     rank: int
+    standardized: bool
 
     @property
     def unique(self) -> bool:
@@ -54,7 +55,7 @@ class MaximumLikelihood(Result):
         columns = {"weight": self.names, "ML": self.weights, "std. error": self.standard_errors}
         noise = f"residual sd {self.residual_sd:.6g}" if self.residual_dof else "an exact fit"
         title = f"Maximum likelihood: {noise}, with {counted(self.residual_dof, 'row')} to spare"
-        return Table(columns, title, self.notes)
+        return Table(columns, title + ", on standardised columns" * self.standardized, self.notes)
 
 
 def maximum_likelihood(data: Dataset) -> MaximumLikelihood:
@@ -74,7 +75,8 @@ def maximum_likelihood(data: Dataset) -> MaximumLikelihood:
     if spare and rank < len(data.names):
         unit_errors = np.where(_determined(factor, rank), unit_errors, np.nan)
     weights, errors = factor.with_intercept(w), residual_sd * unit_errors
-    return MaximumLikelihood(data.names, weights, errors, float(residual_sd), spare, rank)
+    scaled = bool(data.columns.scaling)
+    return MaximumLikelihood(data.names, weights, errors, float(residual_sd), spare, rank, scaled)
 
 
 def _determined(factor: Factor, rank: int) -> NDArray:

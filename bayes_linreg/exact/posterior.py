@@ -120,7 +120,10 @@ class Posterior(Result):
 
     def predict(self, X_new: Any) -> Prediction:
         """Predict at rows in the original units. A DataFrame is matched by column name."""
-        X = self.columns.rows(X_new) - self.factor.x_mean
+        return self._at(self.columns.rows(X_new))
+
+    def _at(self, design_rows: Array) -> Prediction:
+        X = design_rows - self.factor.x_mean
         mean = self.factor.y_mean + X @ self.mean[int(self.factor.intercept) :]
         return Prediction(mean, self._function_sd(X), self.noise_sd)
 
@@ -136,15 +139,17 @@ class Posterior(Result):
 
     def update(self, more_data: Dataset) -> Posterior:
         """The posterior after these rows too, given in the original units."""
-        columns, factor = self.columns.admit(
-            dataset(more_data, "more_data").columns, more_data.factor
-        )
+        more = dataset(more_data, "more_data")
+        if not (self.n_rows or more.intercept) and len(more.names) == len(self.names):
+            return posterior(more, self.noise_sd, self.prior_sd)  # the first rows set the columns
+        columns, factor = self.columns.admit(more.columns, more.factor)
         limits.require_size(self.n_rows + factor.n_rows, factor.n_columns)
         return Posterior.of(columns, self.factor.merge(factor), self.noise_sd, self.prior_sd)
 
     def sample(self, count: int, *, seed: int = 0) -> Array:
         """Independent exact draws, one a row."""
         count, rng = whole(count, "count", 1), np.random.default_rng(whole(seed, "seed", 0))
+        limits.require_draws(len(self.mean), count, "count")
         w = rng.normal(size=(count, len(self._T))) @ self._spread
         w += self._space.unseen(rng.normal(0, self.prior_sd, w.shape))
         if self.factor.intercept:
@@ -154,7 +159,7 @@ class Posterior(Result):
 
     def whiten(self, weights: Any) -> Array:
         """Rows of weights, in coordinates in which this posterior is N(0, I)."""
-        weights = numbers(weights, "weights")
+        weights = numbers(self.columns.in_order(weights, "weights"), "weights")
         if weights.shape[-1:] != self.mean.shape:
             raise InputError(f"weights has shape {weights.shape}. Give {listed(self.names)}.")
         gap = weights - self.mean
@@ -179,7 +184,9 @@ class Posterior(Result):
             f"Posterior after {counted(self.n_rows, 'row')}, with noise sd σ = {self.noise_sd:.6g} "
             f"and prior N(0, s²I), s = {self.prior_sd:.6g}: penalty λ = {self.penalty:.6g}"
         )
-        notes = [f"Log evidence {self.log_evidence:.6g}; effective dof {self.effective_dof:.4g}."]
+        notes = [
+            f"Log evidence {self.log_evidence + 0:.6g}; effective dof {self.effective_dof:.4g}."
+        ]
         notes += ["The intercept has a flat prior."] * self.factor.intercept
         notes += ["The weights are for standardised columns."] * bool(self.columns.scaling)
         return Table({"weight": self.names, "mean": self.mean, "sd": self.sd}, title, notes)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from bayes_linreg.data.dataset import Dataset, dataset
-from bayes_linreg.data.validation import Array, penalty_values, positive, vector, whole
+from bayes_linreg.data.validation import Array, penalty_values, scales, vector, whole
 from bayes_linreg.display import Result, Table
 from bayes_linreg.errors import InputError, listed
 from bayes_linreg.exact.folds import RunningMean, row_blocks
@@ -80,8 +80,9 @@ def risk(
 
     Only X is used. `simulations` also measures the risk on that many data sets with fresh noise.
     """
-    truth, sigma = vector(true_weights, "true_weights"), positive(noise_sd, "noise_sd")
-    if len(truth) != len(dataset(data).names):
+    truth = vector(dataset(data).columns.in_order(true_weights, "true_weights"), "true_weights")
+    sigma, _ = scales(noise_sd, noise_sd)
+    if len(truth) != len(data.names):
         raise InputError(
             f"true_weights has {len(truth)} values. Give one each for {listed(data.names)}."
         )

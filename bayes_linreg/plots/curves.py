@@ -68,7 +68,7 @@ class Curves:
     def at(self, weights: Array) -> Array:
         """The curve of each row of weights."""
         ones = np.ones((len(self.grid), int(self.data.intercept)))
-        return weights @ np.hstack([ones, self.data.columns.rows(self.X)]).T
+        return weights @ np.hstack([ones, self.data.columns.scaled(self.X)]).T
 
     def scatter(self, ax: Axes, count: int) -> None:
         """Set up the axes, with the first `count` rows and the true curve if it is known."""

@@ -48,7 +48,7 @@ def plot_predictive(
         sampled = isinstance(fit, Report) and count == data.n_rows
         if fit.posterior:
             posterior = after(fit, count)
-            prediction, mode = posterior.predict(curves.X), posterior.mean
+            prediction, mode = posterior._at(data.columns.scaled(curves.X)), posterior.mean
             heights += _bands(ax, curves, prediction.interval(noise=False), prediction.interval())
             if not sampled:
                 curves.draws(ax, posterior.sample(CURVES, seed=seed), "exact draws")

@@ -157,12 +157,6 @@ def test_ridge_matches_lm_ridge(reference):
     assert blr.cross_validate(data, np.arange(1001) / 1e4, method="gcv").best == 0.0067
 
 
-def test_one_row_of_a_table_goes_through_its_formula():
-    frame = pd.DataFrame({"a": [1.0, 2, 5], "y": [1.0, 2, 4]})
-    post = blr.posterior(blr.read_table(frame, formula="y ~ log(a)"), 1, 1)
-    assert_allclose(post.predict(frame[["a"]].iloc[2]).mean, post.mean @ [1, np.log(5)])
-
-
 @pytest.mark.parametrize("spread", [1, 6])
 def test_wide_columns_in_unlike_units(spread):
     base = random_data(5, 9)

@@ -61,7 +61,14 @@ def read_table(
         name = _target(wanted, list(choice.columns), header) if wanted else None
         design = formula_design(choice, formula, name, intercept)
     data = Dataset(design.X, design.y, design.intercept, design.names)
-    columns = replace(data.columns, encode=design.encode, learnt=design.learnt)
+    inputs = tuple(dict.fromkeys(variable.name for variable in design.encode.variables))
+    columns = replace(
+        data.columns,
+        inputs=inputs,
+        encode=design.encode,
+        learnt=design.learnt,
+        target=design.target,
+    )
     return data._with(target=design.target, notes=tuple(choice.notes), columns=columns)
 
 
