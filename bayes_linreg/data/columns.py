@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Columns:
     @classmethod
     def of(cls, names: Any, count: int, intercept: bool) -> Columns:
         if names is None:
-            return cls(tuple(f"x{j + 1}" for j in range(count)), intercept, named=False)
+            return cls(_numbered(count), intercept, named=False)
         if isinstance(names, str | dict | set | frozenset) or not isinstance(names, Iterable):
             raise InputError(f"names must be a list, in the columns' order, not {names!r:.40}.")
         names = list(names)
@@ -152,6 +153,11 @@ class Columns:
         if not self.intercept:
             return w
         return np.concatenate([(weights[..., 0] - w @ self.scaling.shift)[..., None], w], axis=-1)
+
+
+@lru_cache(maxsize=1)
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"x{j + 1}" for j in range(count))
 
 
 def frame_names(X: Any) -> list[Any] | None:

@@ -136,22 +136,22 @@ class Factor:
 
 
 def triangulate(A: Array) -> Array:
-    """R of A = QR, with no more rows than A has."""
+    """R of A = QR, with no more rows than A has. It may overwrite A."""
     k = min(A.shape)
     if k == 0:
         return A[:0]
-    R = np.asfortranarray(lapack.dgeqrt(_panel(k), A)[0][:k])
+    R = np.asfortranarray(lapack.dgeqrt(_panel(k), A, overwrite_a=True)[0][:k])
     R[:, :k] = np.triu(R[:, :k])
     return R
 
 
 def norms(A: Array, axis: int = 0) -> Array:
     """Euclidean lengths along an axis, even where the squares would overflow or vanish."""
-    with np.errstate(over="ignore", under="ignore"):
-        lengths = np.linalg.norm(A, axis=axis)
+    A = np.moveaxis(A, axis, -1)
+    lengths = np.sqrt(np.einsum("...i,...i", A, A))
     if np.all((lengths > 1e-140) & (lengths < 1e140)):
         return lengths
-    return np.hypot.reduce(A, axis=axis, initial=0.0)
+    return np.hypot.reduce(A, axis=-1, initial=0.0)
 
 
 def _panel(width: int) -> int:

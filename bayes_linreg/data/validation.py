@@ -60,8 +60,8 @@ def numbers(value: Any, name: str, first_row: int = 0) -> Array:
 
     array = np.array(raw, dtype=np.float64)
     flat = array.ravel(order="K")
-    with np.errstate(all="ignore"):
-        suspect = not flat @ flat < MAGNITUDE**2  # one quick pass; NaN fails it too
+    # One quick pass, which NaN fails too. `@` would wake NumPy's threads to compete with SciPy's.
+    suspect = not np.einsum("i,i", flat, flat) < MAGNITUDE**2
     if suspect and (bad := ~(np.abs(array) <= MAGNITUDE)).any():
         index = tuple(int(i) for i in np.unravel_index(bad.argmax(), bad.shape))
         if np.isfinite(array[index]):

@@ -86,10 +86,12 @@ class RunningMean:
         self.scatters: list[Array] = []
 
     def add(self, block: Array) -> None:
+        """Takes the block over as scratch space."""
         if len(block):
             self.counts.append(len(block))
-            self.means.append(block.mean(axis=0))
-            self.scatters.append(norms(block - self.means[-1]))
+            self.means.append(np.ones(len(block)) @ block / len(block))
+            block -= self.means[-1]
+            self.scatters.append(norms(block))
 
     def result(self) -> tuple[Array, Array]:
         n, counts, means = sum(self.counts), np.array(self.counts), np.array(self.means)

@@ -21,21 +21,23 @@ def leave_one_out(data: Dataset, found: Spectrum, penalties: Array) -> tuple[Arr
     """
     factor, squares = data.factor, RunningMean()
     lost, interpolates = _lost(factor, found, penalties)
-    to_u, fit_lost = found.V / found.singular, (lost * found.projections).T
+    # With ML's value as one more column of U, each of the two is a single matrix product.
+    of_ml = np.full(len(penalties), 0.0 if interpolates else 1.0)
+    to_residuals = np.vstack([(lost * found.projections).T, of_ml])
+    to_slack = np.vstack([lost.T, of_ml])
+    to_u = found.V / found.singular
+    to_u = np.column_stack([to_u, -to_u @ found.projections])
     pivotal: list[int] = []
     for block in row_blocks(data.n_rows, max(factor.n_columns, len(penalties))):
         U = (data.X[block] - factor.x_mean) @ to_u
-        residuals = U @ fit_lost
-        ml_residuals = data.y[block] - factor.y_mean - U @ found.projections
+        U[:, -1] += data.y[block] - factor.y_mean
+        residuals = U @ to_residuals
         U *= U
-        slack = U @ lost.T
-        if not interpolates:
-            ml_slack = 1 - data.intercept / data.n_rows - U.sum(axis=1)
-            residuals += ml_residuals[:, None]
-            slack += ml_slack[:, None]
-            if (alone := ml_slack < LEAST_SLACK).any():
-                pivotal.extend(block.start + np.flatnonzero(alone))
-                residuals, slack = residuals[~alone], slack[~alone]
+        U[:, -1] = 1 - data.intercept / data.n_rows - np.einsum("ij->i", U[:, :-1])
+        slack = U @ to_slack
+        if not interpolates and (alone := U[:, -1] < LEAST_SLACK).any():
+            pivotal.extend(block.start + np.flatnonzero(alone))
+            residuals, slack = residuals[~alone], slack[~alone]
         residuals /= slack
         squares.add(np.square(residuals, out=residuals))
     if pivotal:  # rows that alone fix a direction, such as a category's only member, are refitted

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack, qr, solve_triangular
+from scipy.linalg import blas, lapack, qr, solve_triangular
 
 from bayes_linreg.data.factor import Factor, norms, triangulate
 from bayes_linreg.data.validation import EPS, Array
@@ -31,7 +31,10 @@ class RowSpace:
 
     def expand(self, v: Array) -> Array:
         """Vv, for each row v."""
-        return v if self.V is None else v @ self.V.T
+        if self.V is None:
+            return v
+        # For one vector, waking NumPy's threads beside SciPy's costs more than the product.
+        return np.einsum("ij,j", self.V, v) if v.ndim == 1 else v @ self.V.T
 
     def seen(self, x: Array) -> Array:
         """Vᵀx, for each row x."""
@@ -56,15 +59,25 @@ def row_space(factor: Factor) -> RowSpace:
         if k == d:
             return RowSpace(R[:d], z[:d], float(norms(z[d:])), None)
         if lengths.max() < 1e3 * lengths.min():  # wide, and in like units: Rᵀ = VU will do
-            packed, blocks, _ = lapack.dgeqrt(min(k, 32), R.T)
-            V, _ = lapack.dgemqrt(packed, blocks, np.eye(d, k, order="F"), overwrite_c=True)
-            return _triangular(np.triu(packed[:k]).T, z, 0.0, V)
+            V, U = _thin_qr(R.T)
+            return _triangular(U.T, z, 0.0, V)
     return _by_pivoting(factor, lengths)
 
 
 def _plainly_invertible(T: Array) -> bool:
     """Whether LAPACK's estimate of 1/‖T⁻¹‖ leaves no need for the slower, pivoted QR."""
     return bool(lapack.dtrcon(T)[0] * np.abs(T).sum(axis=0).max() > 1e-8)
+
+
+def _thin_qr(A: Array) -> tuple[Array, Array]:
+    """As `scipy.linalg.qr` for a tall A, but quicker, and with only one copy."""
+    k = A.shape[1]
+    Y, T, _ = lapack.dgeqrt(k, A)  # Q = I − YTYᵀ, and U lies on top of Y
+    U = np.triu(Y[:k])
+    Y[:k] = np.tril(Y[:k], -1) + np.eye(k)
+    Q = blas.dtrmm(-1.0, blas.dtrmm(1.0, T, Y[:k].T), Y, side=1, overwrite_b=True)
+    Q[:k] += np.eye(k)
+    return Q, U
 
 
 def _by_pivoting(factor: Factor, lengths: Array) -> RowSpace:
