@@ -1,6 +1,7 @@
 """Measurements that need a process of their own. Each prints "ready", then one line of JSON."""
 
 import json
+import logging
 import resource
 import sys
 from time import perf_counter
@@ -28,6 +29,7 @@ def sample(name: str, sampler: str) -> dict[str, Any]:
     import pymc as pm
     from arviz_stats.base import array_stats
 
+    logging.disable(logging.WARNING)
     X, y, sigma, s = problem(name)
 
     def run(draws: int) -> np.ndarray:

@@ -39,5 +39,6 @@ PLAIN_FIT = """
 import json
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import BayesianRidge
-print(json.dumps(BayesianRidge().fit(*load_diabetes(return_X_y=True, scaled=False)).coef_.tolist()))
+fit = BayesianRidge().fit(*load_diabetes(return_X_y=True, scaled=False))
+print(json.dumps({"weights": fit.coef_.tolist(), "penalty": fit.lambda_ / fit.alpha_}))
 """

@@ -1,6 +1,6 @@
 """Race the peers from raw arrays, confirm that the answers agree, and print the ratios.
 
-python -m benchmarks.races [exact] [memory] [checks] [commands] [samplers]
+python -m benchmarks.races [exact] [memory] [checks] [compression] [commands] [samplers]
 """
 
 import json
@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from tempfile import TemporaryDirectory
 from time import perf_counter, sleep
 from typing import Any
@@ -22,15 +23,15 @@ from sklearn.model_selection import KFold
 import bayes_linreg as blr
 from benchmarks.peers import PLAIN_CHECK, PLAIN_FIT, correlated
 
-CAP = 150  # seconds for a peer's sampler
+CAP = 100  # seconds for a peer's sampler
 GRID = np.geomspace(1e-2, 1e4, 100)
 
 
 def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     """The best of several times, and the answer."""
     times = []
-    sleep(0.3)  # NumPy and SciPy each have BLAS threads, which spin for a while after use
     for _ in range(repeats):
+        sleep(0.3)  # NumPy and SciPy each have BLAS threads, which spin for a while after use
         start, answer = perf_counter(), call()
         times.append(perf_counter() - start)
     return min(times), answer
@@ -113,6 +114,14 @@ def checks() -> None:
     show("check, 1,000,000 × 20", times[1], "check, 1,000 × 20", times[0])
 
 
+def compression() -> None:
+    """Where the real rows begin to cost: this sets the size from which a check compresses."""
+    for n in 250, 1_000, 4_000, 16_000:
+        data = blr.Dataset(*correlated(n, 20), intercept=True)
+        rows, factor = (timed(partial(blr.check, data, compress=c), 2)[0] for c in (False, True))
+        show(f"check on the real rows, {n:,} × 20", rows, "compressed", factor)
+
+
 def commands() -> None:
     def python(*arguments: str, cache: str = "") -> Any:
         fresh = {"PYTENSOR_FLAGS": f"base_compiledir={cache}", "NUMBA_CACHE_DIR": cache}
@@ -122,13 +131,11 @@ def commands() -> None:
         )
         return json.loads(done.stdout)
 
-    def agree(ours: Any, theirs: Any, sds: float) -> None:
-        gaps = np.subtract(ours["posterior_mean"][1:], theirs) / ours["posterior_sd"][1:]
-        assert np.abs(gaps).max() < sds
-
     ours, found = timed(lambda: python("-m", "bayes_linreg", "fit", "--json"), 7)
     theirs, answer = timed(lambda: python("-c", PLAIN_FIT), 7)
-    agree(found, answer, 0.01)  # it counts n rows where the intercept leaves n − 1
+    assert_allclose(blr.ridge(blr.example(), answer["penalty"])[1:], answer["weights"])
+    # Its evidence counts n rows where the intercept leaves n − 1, so the peaks differ a little.
+    assert_allclose(found["penalty"], answer["penalty"], rtol=0.01)
     show("fit diabetes", ours, "BayesianRidge script", theirs)
 
     check = "-m bayes_linreg check diabetes --noise-sd 54 --prior-sd 30 --json"
@@ -136,7 +143,8 @@ def commands() -> None:
         for state in "cold", "warm":
             ours, found = timed(lambda: python(*check.split(), cache=our_cache))
             theirs, answer = timed(lambda: python("-c", PLAIN_CHECK, cache=their_cache))
-            agree(found, answer, 0.25)
+            gaps = np.subtract(found["posterior_mean"][1:], answer) / found["posterior_sd"][1:]
+            assert np.abs(gaps).max() < 0.25  # five Monte Carlo errors of 400 effective draws
             show(f"check diabetes, {state} cache", ours, "plain script", theirs)
 
 
@@ -160,6 +168,8 @@ def samplers() -> None:
 
 if __name__ == "__main__":
     # Memory goes first: on Linux a child inherits its parent's peak.
-    races = {race.__name__: race for race in (memory, exact, checks, commands, samplers)}
+    races = {
+        race.__name__: race for race in (memory, exact, checks, compression, commands, samplers)
+    }
     for name in sys.argv[1:] or races:
         races[name]()
