@@ -43,7 +43,7 @@ def find_sparse_mode(
     bounds = [(0 if at_least_zero else None, None) for at_least_zero in bounded]
     limits = {"ftol": 0, "gtol": 1e-13, "maxiter": 2000, "maxcor": 30}
     curvature = surface.curvature(u)
-    for _ in range(5):
+    for _ in range(40):
         u = surface.vector(find_map(surface.model, surface.point(u), bounds=bounds, options=limits))
         u[bounded] -= np.tile(np.minimum(u[:d], u[d : 2 * d]), 2)
         # With the zeros held, the density is Gaussian and Newton's method is exact.

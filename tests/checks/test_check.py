@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bayes_linreg as blr
 from bayes_linreg.data.factor import Factor
+from benchmarks.calibrate import problem
 from tests import oracle
 from tests.problems import HARD, QUICK, hard, random_data
 
@@ -111,3 +112,8 @@ def test_laplace_draws_match_numerical_integration():
 def test_bad_settings(five, options):
     with pytest.raises(blr.InputError, match=next(iter(options))):
         blr.check(five, 3, 2, **options)
+
+
+def test_the_lasso_where_the_optimiser_needs_many_restarts():
+    report = blr.check(*problem(98), prior="laplace", draws=10, tune=10, chains=1)
+    assert statuses(report)["MAP = lasso"] == statuses(report)["zeros"] == "pass"
