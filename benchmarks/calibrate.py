@@ -1,6 +1,6 @@
 """How often the check is wrong, and how small an error it sees.
 
-python -m benchmarks.calibrate [alarms] [nuts] [power]
+python -m benchmarks.calibrate [alarms] [nuts] [lasso] [power]
 """
 
 import sys
@@ -14,10 +14,11 @@ from scipy.signal import lfilter
 from scipy.stats import beta
 
 import bayes_linreg as blr
+from bayes_linreg.checks.density_rows import bayes_rows
 from bayes_linreg.checks.draw_rows import draw_rows
-from bayes_linreg.checks.gaussian_rows import bayes_rows, map_row
 from bayes_linreg.checks.health import Health
-from bayes_linreg.checks.row import Row
+from bayes_linreg.checks.ridge_rows import map_row
+from bayes_linreg.checks.row import Row, verdict
 from bayes_linreg.inference.mode import find_mode
 from bayes_linreg.inference.runtime import running_pymc
 from bayes_linreg.inference.surface import Surface
@@ -86,8 +87,29 @@ def nuts() -> bool:
         plain, worst = plain + by_hand, max(worst, report.checks[0].error)
         if report.verdict != "pass":
             print(f"Problem {seed}, {data.X.shape}: {report.finding}", flush=True)
-    failed, undecided = verdicts.count("fail"), verdicts.count("inconclusive")
     print(f"PyMC {pm.__version__}, {plain} plain models; worst MAP error {worst:.1g} posterior sd.")
+    return tally(verdicts)
+
+
+def lasso() -> bool:
+    """The rows for a Laplace prior on the same problems. The sampler's health is left aside."""
+    verdicts = []
+    for seed in range(PROBLEMS):
+        data, sigma, s = problem(seed)
+        by_hand = seed % 3 == 0 and data.X.size < 50_000
+        model = (
+            plain_model(data.X, data.y, sigma, s, data.intercept, "laplace") if by_hand else None
+        )
+        report = blr.check(data, sigma, s, prior="laplace", model=model, draws=1, tune=0, chains=1)
+        rows = report.checks[: -len(Health.of(report.samples, 0).rows())]
+        verdicts.append(verdict(rows))
+        if verdicts[-1] != "pass":
+            print(f"Problem {seed}, {data.X.shape}:", *rows, sep="\n", flush=True)
+    return tally(verdicts)
+
+
+def tally(verdicts: list[str]) -> bool:
+    failed, undecided = verdicts.count("fail"), verdicts.count("inconclusive")
     print(f"Failed: {rate(failed, PROBLEMS)}. Inconclusive: {rate(undecided, PROBLEMS)}.\n")
     return failed == 0 and undecided <= 0.02 * PROBLEMS
 
@@ -146,6 +168,6 @@ def smallest(is_caught: Callable[[float], bool]) -> float | None:
 
 
 if __name__ == "__main__":
-    parts = {"alarms": alarms, "nuts": nuts, "power": power}
+    parts = {"alarms": alarms, "nuts": nuts, "lasso": lasso, "power": power}
     missed = [name for name in sys.argv[1:] or parts if not parts[name]()]
     sys.exit(f"Bounds missed: {', '.join(missed)}" if missed else 0)

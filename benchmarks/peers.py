@@ -13,11 +13,14 @@ def correlated(n: int, d: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     return X, X @ rng.normal(size=d) + rng.normal(size=n)
 
 
-def plain_model(X: np.ndarray, y: np.ndarray, sigma: float, s: float, intercept: bool) -> Any:
+def plain_model(
+    X: np.ndarray, y: np.ndarray, sigma: float, s: float, intercept: bool, prior: str = "normal"
+) -> Any:
     import pymc as pm
 
     with pm.Model() as model:
-        mean = X @ pm.Normal("w", 0, s, shape=X.shape[1])
+        family, scale = (pm.Normal, s) if prior == "normal" else (pm.Laplace, s / np.sqrt(2))
+        mean = X @ family("w", 0, scale, shape=X.shape[1])
         pm.Normal("y", mean + pm.Flat("intercept") if intercept else mean, sigma, observed=y)
     return model
 

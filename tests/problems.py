@@ -51,3 +51,23 @@ def hard(name, intercept, request):
 
 HARD = ["diabetes", "Longley", "millions", "millionths", "wide", "duplicates", "one row"]
 QUICK = {"draws": 400, "tune": 80, "chains": 2}
+
+
+SMALL = random_data(12, 3, intercept=True)
+BRIEF = {"draws": 10, "tune": 10, "chains": 1}
+
+
+def by_hand(data=SMALL, sigma=3, s=2, prior=None, likelihood=None, intercept=None):
+    import pymc as pm  # most tests have no use for it
+
+    with pm.Model() as model:
+        w = prior() if prior else pm.Normal("w", 0, s, shape=data.X.shape[1])
+        mean = data.X @ w
+        if data.intercept:
+            mean += intercept() if intercept else pm.Flat("intercept")
+        likelihood(mean) if likelihood else pm.Normal("y", mean, sigma, observed=data.y)
+    return model
+
+
+def statuses(report):
+    return {row.name: row.status for row in report.checks}

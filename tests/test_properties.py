@@ -9,7 +9,8 @@ from scipy.stats import ortho_group
 
 import bayes_linreg as blr
 from bayes_linreg.checks import rounding
-from bayes_linreg.checks.gaussian_rows import bayes_rows, map_row
+from bayes_linreg.checks.density_rows import bayes_rows
+from bayes_linreg.checks.ridge_rows import map_row
 from bayes_linreg.checks.row import verdict
 from bayes_linreg.inference.mode import find_mode
 from bayes_linreg.inference.runtime import running_pymc

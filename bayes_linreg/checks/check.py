@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from bayes_linreg.checks import rounding
+from bayes_linreg.checks.density_rows import bayes_rows, laplace_row
 from bayes_linreg.checks.draw_rows import draw_rows
 from bayes_linreg.checks.explain.model import explain
 from bayes_linreg.checks.fit import Fit, fit
-from bayes_linreg.checks.gaussian_rows import bayes_rows, map_row, raw_rows_row
 from bayes_linreg.checks.health import ADVICE, Health
 from bayes_linreg.checks.lasso_rows import lasso_rows
 from bayes_linreg.checks.report import Report
+from bayes_linreg.checks.ridge_rows import map_row, raw_rows_row
 from bayes_linreg.checks.row import Row, verdict
 from bayes_linreg.data.dataset import Dataset, dataset
 from bayes_linreg.data.limits import require_sampled
 from bayes_linreg.data.validation import Array, flag, whole
-from bayes_linreg.errors import InputError
 from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.inference.mode import find_mode
 from bayes_linreg.inference.model import build_model
@@ -29,7 +29,6 @@ from bayes_linreg.inference.sampling import Settings, sample
 from bayes_linreg.inference.sparse_mode import find_sparse_mode
 from bayes_linreg.inference.surface import Surface
 from bayes_linreg.inference.terms import Terms
-from bayes_linreg.inference.whitening import whitened_point
 
 COMPRESS_ABOVE = 20_000  # cells of X: from here on the real rows slow the sampler noticeably
 
@@ -66,11 +65,6 @@ def check(
     n, d = dataset(data).n_rows, len(data.columns.labels)
     require_sampled(d, chains * (tune + draws))
     own = model is not None
-    if own and prior == "laplace":
-        raise InputError(
-            "model= needs the Gaussian prior: find_MAP stalls at a Laplace prior's kink, so a "
-            "right model would look wrong. Leave out model= to check ours."
-        )
     if compress is None:
         compress = not data.has_rows or (n * d > COMPRESS_ABOVE and n > d + 2)
     compress = flag(compress, "compress") and not own
@@ -97,32 +91,30 @@ def check(
         remarks = [_compression_remark(exact)] if compress else []
         if post:
             mode = find_mode(surface)
-            found, centre, spread = mode.weights, mode.u, mode.spread
             rows = [map_row(post, mode), *bayes_rows(post, surface, mode, seed)]
             if compress and data.has_rows:
-                rows.insert(1, raw_rows_row(post, data, found))
+                rows.insert(1, raw_rows_row(post, data, mode.weights))
             if mode.shortfall > rounding.TOLERANCE:
                 remarks.append(
                     f"find_MAP stopped {mode.shortfall:.2g} posterior sd short. Newton's method "
                     "went on from there, using only the model's own gradient and Hessian."
                 )
         else:
-            found, converged = find_sparse_mode(data, sigma, s, compress)
-            rows = lasso_rows(exact._gaussian, exact.exact_map, found, converged, exact.ml.unique)
-            centre = surface.vector(whitened_point(data.factor, sigma, s, found))
-            spread = np.eye(len(centre))  # whitened for a Gaussian of the same sd, which is close
+            mode = find_sparse_mode(surface, data.factor, sigma, s)
+            rows = lasso_rows(exact, mode.weights, converged=np.isfinite(mode.doubt))
+            if own:
+                rows.append(laplace_row(exact._gaussian, surface, mode, seed))
 
-        tree, samples = sample(surface, centre, spread, settings, compiled, tell)
+        tree, samples = sample(surface, mode.u, mode.spread, settings, compiled, tell)
         tell("Comparing")
         health = Health.of(samples, int(tree["sample_stats"]["diverging"].sum()))
         rows += [*(_draw_rows(post, samples, health) if post else []), *health.rows()]
-        failed = own and verdict(rows) == "fail"
-        diagnosis = explain(Terms(model), data, post) if post and failed else []
+        diagnosis = explain(Terms(model), exact) if own and verdict(rows) == "fail" else []
 
     return Report(
         **vars(exact),
         checks=tuple(rows),
-        map=found,
+        map=mode.weights,
         draws=tree,
         samples=samples,
         seed=seed,

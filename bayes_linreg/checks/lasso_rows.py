@@ -3,24 +3,23 @@
 import numpy as np
 
 from bayes_linreg.checks import rounding
+from bayes_linreg.checks.fit import Fit
 from bayes_linreg.checks.row import Row
 from bayes_linreg.data.factor import norms
 from bayes_linreg.data.validation import Array
 from bayes_linreg.exact.lasso import l1_penalty, violations
-from bayes_linreg.exact.posterior import Posterior
 
 TOLERANCE = 1e-5
 
 
-def lasso_rows(
-    ruler: Posterior, lasso: Array, found: Array, converged: bool, unique: bool
-) -> list[Row]:
-    """Errors are in sds of `ruler`, the Gaussian posterior: less than ML's standard errors."""
+def lasso_rows(fit: Fit, found: Array, converged: bool) -> list[Row]:
+    """Errors are in sds of the Gaussian posterior, which are less than ML's standard errors."""
+    ruler, lasso = fit._gaussian, fit.exact_map
     factor, sigma, start = ruler.factor, ruler.noise_sd, int(ruler.factor.intercept)
     bound = rounding.mean_bound(ruler)
     limit = max(TOLERANCE, bound)
     gaps = np.abs(found - lasso) / ruler.sd
-    if unique:
+    if fit.ml.unique:
         # A weight that is about to enter may be zero on one side and rounding on the other.
         differing = np.sum(((found == 0) != (lasso == 0))[start:] & (gaps[start:] > 10 * bound))
         rows = [

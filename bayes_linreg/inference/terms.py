@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -58,9 +58,14 @@ class Terms:
                 likelihood, self.doubtful = likelihood + term, True
 
         slope = pt.grad(prior, w, disconnected_inputs="ignore")
-        outputs = [weights, prior, slope, level_prior, likelihood]
-        self._read = pm.compile([w, level], outputs, on_unused_input="ignore")
+        self._inputs, self._outputs = [w, level], [weights, prior, slope, level_prior, likelihood]
+        self._read = pm.compile(self._inputs, self._outputs, on_unused_input="ignore")
         self.observed = [np.ravel(value.eval()) for value in observed.values()]
 
     def __call__(self, w: Array, level: float = 0.0) -> Reading:
         return Reading(*self._read(w, level))
+
+    def at(self, w: Any, level: Any) -> Reading:
+        """The same for symbolic w and level, to build another model from."""
+        swaps = dict(zip(self._inputs, [w, level], strict=True))
+        return Reading(*graph_replace(self._outputs, swaps, strict=False))

@@ -47,14 +47,3 @@ def whiten_weights(factor: Factor, noise_sd: float, prior_sd: float) -> Whitenin
 def whiten_level(factor: Factor, noise_sd: float) -> Whitening:
     """By √n/σ."""
     return Whitening(np.array(np.sqrt(factor.n_rows) / noise_sd))
-
-
-def whitened_point(
-    factor: Factor, noise_sd: float, prior_sd: float, weights: Array
-) -> dict[str, Array]:
-    """These weights as a point of our model."""
-    w = weights[int(factor.intercept) :]
-    return {
-        "w_whitened__": whiten_weights(factor, noise_sd, prior_sd).T @ w,
-        "level_whitened__": whiten_level(factor, noise_sd).T * (weights[0] + factor.x_mean @ w),
-    }

@@ -8,20 +8,7 @@ from bayes_linreg.checks.explain.model import explain
 from bayes_linreg.inference.runtime import running_pymc
 from bayes_linreg.inference.terms import Terms
 from tests import oracle
-from tests.problems import QUICK, hard, random_data
-
-DATA = random_data(12, 3, intercept=True)
-BRIEF = {"draws": 10, "tune": 10, "chains": 1}
-
-
-def by_hand(data=DATA, sigma=3, s=2, prior=None, likelihood=None, intercept=None):
-    with pm.Model() as model:
-        w = prior() if prior else pm.Normal("w", 0, s, shape=data.X.shape[1])
-        mean = data.X @ w
-        if data.intercept:
-            mean += intercept() if intercept else pm.Flat("intercept")
-        likelihood(mean) if likelihood else pm.Normal("y", mean, sigma, observed=data.y)
-    return model
+from tests.problems import BRIEF, QUICK, SMALL, by_hand, hard, random_data
 
 
 def failed(report):
@@ -46,7 +33,7 @@ def test_a_plain_model_on_filip_is_inconclusive(request):
 
 def with_data_and_dims():
     with pm.Model(coords={"column": list("abc")}) as model:
-        X, y = pm.Data("X", DATA.X), pm.Data("target", DATA.y)
+        X, y = pm.Data("X", SMALL.X), pm.Data("target", SMALL.y)
         mean = pm.Flat("intercept") + X @ pm.Normal("w", 0, 2, dims="column")
         pm.Normal("obs", pm.Deterministic("mean", mean), tau=1 / 9, observed=y)
     return model
@@ -56,12 +43,12 @@ def with_data_and_dims():
     "build",
     [
         with_data_and_dims,
-        lambda: blr.build_model(DATA, 3, 2, compress=True),
+        lambda: blr.build_model(SMALL, 3, 2, compress=True),
         lambda: by_hand(prior=lambda: pm.MvNormal("w", np.zeros(3), cov=4 * np.eye(3))),
     ],
 )
 def test_other_right_forms_pass(build):
-    report = blr.check(DATA, 3, 2, model=build(), **QUICK)
+    report = blr.check(SMALL, 3, 2, model=build(), **QUICK)
     assert report.verdict == "pass", report
 
 
@@ -71,21 +58,25 @@ def test_other_right_forms_pass(build):
         (lambda: by_hand(s=4), {"MAP = ridge"}, "sd 4 where 2 was meant: that is its square"),
         (lambda: by_hand(s=2.02), {"MAP = ridge"}, "prior has sd 2.02 where 2 was meant."),
         (lambda: by_hand(sigma=3.06, s=2.04), set(), "likelihood has sd 3.06 where 3 was meant."),
-        (lambda: by_hand(blr.Dataset(DATA.X[1:], DATA.y[1:], True)), {"MAP = ridge"}, "11 values"),
-        (lambda: blr.build_model(DATA, 3, 2.02), {"MAP = ridge"}, "prior has sd 2.02"),
+        (
+            lambda: by_hand(blr.Dataset(SMALL.X[1:], SMALL.y[1:], True)),
+            {"MAP = ridge"},
+            "11 values",
+        ),
+        (lambda: blr.build_model(SMALL, 3, 2.02), {"MAP = ridge"}, "prior has sd 2.02"),
         (lambda: by_hand(prior=lambda: pm.Laplace("w", 0, 2, shape=3)), None, "Laplace"),
         (lambda: by_hand(prior=lambda: pm.HalfNormal("w", 2, shape=3)), None, "rules out"),
     ],
 )
 def test_a_wrong_model_fails_and_is_told_why(build, rows, words):
-    report = blr.check(DATA, 3, 2, model=build(), **BRIEF)
+    report = blr.check(SMALL, 3, 2, model=build(), **BRIEF)
     assert report.verdict == "fail"
     assert rows is None or failed(report) == rows | {"Bayes' rule", "evidence"}
     assert words in report.summary
 
 
 def test_the_draws_alone_catch_the_right_map_with_the_wrong_spread():
-    report = blr.check(DATA, 3, 2, model=by_hand(sigma=4.5, s=3), draws=1000, chains=2)
+    report = blr.check(SMALL, 3, 2, model=by_hand(sigma=4.5, s=3), draws=1000, chains=2)
     assert failed(report) == {"Bayes' rule", "evidence", "draws: spreads"}
 
 
@@ -118,22 +109,26 @@ def normal_prior(**parameters):
         ({"prior": lambda: pm.MvNormal("w", np.zeros(3), cov=3 * np.eye(3) + 1)}, "correlates"),
         ({"intercept": lambda: pm.Normal("intercept", 0, 100)}, "intercept has a prior"),
         ({"intercept": lambda: 0 * pm.Flat("intercept")}, "without the intercept"),
-        ({"likelihood": lambda m: pm.StudentT("y", 9, mu=m, observed=DATA.y)}, "not Gaussian"),
+        ({"likelihood": lambda m: pm.StudentT("y", 9, mu=m, observed=SMALL.y)}, "not Gaussian"),
         ({"likelihood": lambda mean: None}, "does not depend on w"),
-        ({"likelihood": observing(DATA.y[:, None] + np.zeros(12))}, "broadcast"),
-        ({"likelihood": observing(DATA.y[::-1])}, "in row 0"),
-        ({"data": DATA.standardized()}, "its columns are standardised"),
-        ({"data": blr.Dataset(DATA.X[:, ::-1], DATA.y, True)}, "No single noise sd"),
+        ({"likelihood": observing(SMALL.y[:, None] + np.zeros(12))}, "broadcast"),
+        ({"likelihood": observing(SMALL.y[::-1])}, "in row 0"),
+        ({"data": SMALL.standardized()}, "its columns are standardised"),
+        ({"data": blr.Dataset(SMALL.X[:, ::-1], SMALL.y, True)}, "No single noise sd"),
         ({"sigma": np.linspace(2, 4, 12)}, "No single noise sd"),
         (
-            {"data": blr.Dataset((DATA.X - DATA.X.mean(0)) / DATA.X.std(0, ddof=1), DATA.y, True)},
+            {
+                "data": blr.Dataset(
+                    (SMALL.X - SMALL.X.mean(0)) / SMALL.X.std(0, ddof=1), SMALL.y, True
+                )
+            },
             "ddof=1",
         ),
     ],
 )
 def test_each_slip_gets_one_explanation(options, words):
     with running_pymc():
-        (found,) = explain(Terms(by_hand(**options)), DATA, blr.posterior(DATA, 3, 2))
+        (found,) = explain(Terms(by_hand(**options)), blr.fit(SMALL, 3, 2))
     assert words in found
 
 
@@ -155,14 +150,14 @@ def test_a_column_shaped_y_is_caught(five):
     [
         (lambda: "model", "must be a pm.Model"),
         (lambda: by_hand(prior=lambda: pm.Normal("beta", shape=3)), "no free variable named 'w'"),
-        (lambda: by_hand(likelihood=lambda m: observing(DATA.y)(m * pm.Flat("k"))), "'k' free"),
-        (lambda: by_hand(blr.Dataset(DATA.X, DATA.y)), "the model has none"),
+        (lambda: by_hand(likelihood=lambda m: observing(SMALL.y)(m * pm.Flat("k"))), "'k' free"),
+        (lambda: by_hand(blr.Dataset(SMALL.X, SMALL.y)), "the model has none"),
         (lambda: by_hand(random_data(12, 2, True)), "must hold 3"),
     ],
 )
 def test_a_model_of_other_unknowns_is_refused(build, message):
     with pytest.raises(blr.InputError, match=message):
-        blr.check(DATA, 3, 2, model=build())
+        blr.check(SMALL, 3, 2, model=build())
 
 
 @pytest.mark.parametrize(
@@ -178,15 +173,15 @@ def test_a_model_of_other_unknowns_is_refused(build, message):
 def test_the_maths_written_as_potentials(potentials, words):
     with pm.Model() as model:
         w, b = pm.Flat("w", shape=3), pm.Flat("intercept")
-        for k, term in enumerate(potentials(w, b, DATA.y - b - DATA.X @ w)):
+        for k, term in enumerate(potentials(w, b, SMALL.y - b - SMALL.X @ w)):
             pm.Potential(f"term {k}", term)
     with running_pymc():
-        (found,) = explain(Terms(model), DATA, blr.posterior(DATA, 3, 2))
+        (found,) = explain(Terms(model), blr.fit(SMALL, 3, 2))
     assert words in found
 
 
 def test_rounding_in_a_large_y_is_not_blamed_on_the_likelihood():
-    data = blr.Dataset(DATA.X, DATA.y + 1e9, intercept=True)
+    data = blr.Dataset(SMALL.X, SMALL.y + 1e9, intercept=True)
     with running_pymc():
-        (found,) = explain(Terms(by_hand(data, s=5)), data, blr.posterior(data, 3, 2))
+        (found,) = explain(Terms(by_hand(data, s=5)), blr.fit(data, 3, 2))
     assert "prior has sd 5" in found

@@ -1,0 +1,101 @@
+import numpy as np
+import pymc as pm
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import bayes_linreg as blr
+from benchmarks.calibrate import problem
+from tests.problems import BRIEF, QUICK, SMALL, by_hand, hard, statuses
+
+
+@pytest.mark.parametrize("prior_sd", [0.05, 1, 5])
+def test_find_map_gives_the_lasso_on_raw_diabetes(prior_sd):
+    data = blr.example("diabetes")
+    report = blr.check(data, 54, prior_sd, prior="laplace", draws=1000, chains=2)
+    lasso = blr.lasso(data, 2 * 54**2 / (prior_sd / np.sqrt(2)))
+    assert report.verdict == "pass", report
+    assert (lasso == 0).any()
+    assert_array_equal(report.map == 0, lasso == 0)
+    assert_allclose((report.map - lasso) / report.ml.standard_errors, 0, atol=1e-5)
+    assert report.posterior is None
+    assert not (report.samples == 0).any()
+
+
+@pytest.mark.parametrize("name", ["Longley", "millions", "wide", "duplicates", "one row"])
+def test_the_lasso_on_hard_data(name, request):
+    found = statuses(blr.check(*hard(name, True, request), prior="laplace", **BRIEF))
+    assert found["MAP = lasso"] == found["optimality"] == "pass"
+
+
+def test_the_lasso_rows_can_fail(five, monkeypatch):
+    monkeypatch.setattr("bayes_linreg.checks.fit.lasso", lambda d, p: blr.lasso(d, 1.01 * p))
+    assert blr.check(five, 3, 2, prior="laplace", **QUICK).verdict == "fail"
+
+
+def test_laplace_draws_match_numerical_integration():
+    report = blr.check(blr.Dataset([1.0, 2.0], [1, 1]), 2, 1, prior="laplace", draws=2000, chains=2)
+    w = np.linspace(-12, 12, 24001)
+    density = np.exp(-((1 - w) ** 2 + (1 - 2 * w) ** 2) / 8 - np.sqrt(2) * np.abs(w))
+    mean = np.average(w, weights=density)
+    sd = np.sqrt(np.average((w - mean) ** 2, weights=density))
+    assert_allclose(np.ravel(report.sample_moments()), [mean, sd], atol=4 * sd / np.sqrt(1000))
+
+
+def test_the_lasso_where_the_optimiser_needs_many_restarts():
+    report = blr.check(*problem(98), prior="laplace", **BRIEF)
+    assert statuses(report)["MAP = lasso"] == statuses(report)["zeros"] == "pass"
+
+
+def laplace(b, d=3, mu=0):
+    return lambda: pm.Laplace("w", mu, b, shape=d)
+
+
+def test_a_plain_model_passes_on_raw_diabetes():
+    data = blr.example("diabetes")
+    model = by_hand(data, 54, prior=laplace(0.5, 10))
+    report = blr.check(data, 54, 0.5 * np.sqrt(2), prior="laplace", model=model, chains=2)
+    assert report.verdict == statuses(report)["log joint"] == "pass", report
+    assert (report.map == 0).any()
+
+
+def test_our_own_model_passes_as_a_users(five):
+    model = blr.build_model(five, 3, 2, prior="laplace", compress=True)
+    assert blr.check(five, 3, 2, prior="laplace", model=model, chains=2).verdict == "pass"
+
+
+def test_a_slip_in_our_own_model_would_fail(five, monkeypatch):
+    def slipped(data, noise_sd, prior_sd, **options):
+        return blr.build_model(data, noise_sd, 1.01 * prior_sd, **options)
+
+    monkeypatch.setattr("bayes_linreg.checks.check.build_model", slipped)
+    assert blr.check(five, 3, 2, prior="laplace", **BRIEF).verdict == "fail"
+
+
+B = np.sqrt(2)  # for s = 2
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"prior": laplace(2)}, "b = 2 where s/√2 = 1.414214 was meant: `pm.Laplace` takes b"),
+        ({"prior": laplace(1.01 * B)}, "b = 1.428356 where s/√2 = 1.414214 was meant."),
+        ({"prior": laplace(B), "sigma": 9}, "likelihood has sd 9 where 3 was meant"),
+        ({"prior": laplace(B, mu=1)}, "not Laplace with mean zero"),
+        ({"prior": laplace([B, B, 1])}, "one scale for all"),
+        ({}, "not Laplace but Gaussian"),
+        ({"prior": lambda: pm.Exponential("w", 1 / B, shape=3)}, "rules out"),
+        ({"prior": lambda: pm.Uniform("w", -9, 9, shape=3)}, "rules out"),
+        ({"prior": lambda: pm.Flat("w", shape=3)}, "Give w a Laplace prior"),
+    ],
+)
+def test_a_wrong_model_fails_and_is_told_why(options, words):
+    report = blr.check(SMALL, 3, 2, prior="laplace", model=by_hand(**options), **BRIEF)
+    assert report.verdict == "fail"
+    (found,) = report.diagnosis
+    assert words in found
+
+
+def test_the_right_lasso_from_the_wrong_posterior_fails():
+    model = by_hand(sigma=3 * 1.02, prior=laplace(B * 1.02**2))
+    found = statuses(blr.check(SMALL, 3, 2, prior="laplace", model=model, **BRIEF))
+    assert (found["MAP = lasso"], found["log joint"]) == ("pass", "fail")
