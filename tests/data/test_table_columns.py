@@ -59,6 +59,18 @@ def test_a_column_is_used_or_said_to_be_left_out(name, values, used):
     assert any(note.startswith(f"Left out {name!r}") for note in data.notes) != used
 
 
+def test_many_different_stray_words_do_not_make_a_category():
+    scores = [1, 2, 3, 4, 5] * 40 + [f"no answer {letter}" for letter in "abcdefghijkl"]
+    with pytest.raises(blr.InputError, match="'score' has 'no answer a' in row 200"):
+        blr.read_table(pd.DataFrame({"score": scores, "y": range(212)}), "y")
+
+
+def test_numbers_among_many_codes_are_codes():
+    tickets = [*range(1000, 1045), *(f"PC {number}" for number in range(15))]
+    data = blr.read_table(pd.DataFrame({"ticket": tickets, "a": [1, 5] * 30, "y": 2}), "y")
+    assert data.names == ("intercept", "a")
+
+
 def test_indicators():
     data = blr.read_table(FRAME[["c", "y"]], "y")
     assert data.names == ("intercept", "c[q vs p]", "c[r vs p]")

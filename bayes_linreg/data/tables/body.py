@@ -7,7 +7,6 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -37,7 +36,6 @@ class Body:
     separator: str
     offset: int  # the bytes above the first row of data
     start: int  # the rows above it
-    path: Path | None  # a file with just this content, which pandas can read on several cores
 
     def cells(self, names: Sequence[str], sample: Rows) -> tuple[pd.DataFrame, frozenset[str]]:
         """The rows that are not empty, and the decimal mark of the columns that became floats."""
@@ -71,9 +69,7 @@ class Body:
 
         def read(**options: Any) -> pd.DataFrame:
             return pd.read_csv(
-                self.path or self._stream(),
-                skiprows=self.start if self.path else 0,
-                compression=None,
+                self._stream(),
                 sep=self.separator,
                 header=None,
                 names=range(width),

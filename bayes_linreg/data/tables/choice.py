@@ -1,8 +1,7 @@
-"""The regression's decisions: which columns and rows are used, and how each column is read."""
+"""How each column is read and which rows are kept, with a note of each decision."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -16,16 +15,6 @@ from bayes_linreg.data.validation import Array
 from bayes_linreg.display import counted
 from bayes_linreg.errors import InputError, listed
 
-FEW_LEVELS = 50  # text with more becomes a category only if a formula asks
-_IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
-_COUNTER = re.compile(
-    r"(?i)#|index|level_0|obs|(row|serial|sr|sl|s)?[\W_]*(no|nr|num|number)\.?|row[\W_]?(names?)?"
-)
-_WHEN = re.compile(r"(?i)(.*[\W_])?(date|datetime|timestamp)([\W_].*)?")
-_DAY = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
-_TOTAL = re.compile(r"(?i)((grand |sub-?)?total(s|e|es)?|sum|summe|gesamt):?")
-_SUMMARY = re.compile(r"(?i).*\b(total|sum|mean|average|avg)s?\b.*")
-
 
 class Choice:
     """The columns of a table, and a note of each decision about them."""
@@ -34,45 +23,6 @@ class Choice:
         self.grid, self.decimal, self.notes = grid, decimal, list(grid.notes)
         self.columns = {str(name): Column(str(name), cells) for name, cells in grid.cells.items()}
         self._marks: dict[str, str] = {}
-
-    def reasons_to_omit(self) -> dict[str, str]:
-        """Why each column that is no predictor by default is none."""
-        reasons = {name: self._reason(column) for name, column in self.columns.items()}
-        return {name: reason for name, reason in reasons.items() if reason}
-
-    def _reason(self, column: Column) -> str | None:
-        unnamed = column.name in self.grid.unnamed
-        if column.kind in ("empty", "date"):
-            return "empty" if column.kind == "empty" else "dates or times"
-        if (unnamed or column.kind == "text") and column.missing.mean() > 0.5:
-            return "mostly empty"
-        if column.kind == "number":
-            return self._no_quantity(column, unnamed)
-        levels, rows = len(column.words), (~column.missing).sum()
-        if _IDENTIFIER.fullmatch(column.name) or (levels == rows and not column.declared):
-            return "names or identifiers"
-        if levels > min(FEW_LEVELS, rows if column.declared else max(5, rows / 2)):
-            return "text with too many different values for a category"
-        return "the same text in every row" if levels == 1 else None
-
-    def _no_quantity(self, column: Column, unnamed: bool) -> str | None:
-        """Numbers are predictors, unless name and values both say otherwise: x = 1, 2, 3 stays."""
-        name = column.name
-        sample = map(label, column.cells.iloc[np.flatnonzero(~column.missing)[:200]])
-        if not (unnamed or any(p.fullmatch(name) for p in (_IDENTIFIER, _COUNTER, _WHEN))):
-            days = all(map(_DAY.fullmatch, sample)) and len(column.cells) > 2
-            return "dates or times" if days else None
-        values = list(sample)
-        if _WHEN.fullmatch(name) and all(re.match(r"\d{5}", value) for value in values):
-            return "dates or times"  # a spreadsheet's day numbers, or seconds since 1970
-        if _IDENTIFIER.fullmatch(name) and not any(re.search(r"\d[.,]\d", v) for v in values):
-            return "names or identifiers"
-        if not all(map(str.isdecimal, values)) or not (unnamed or _COUNTER.fullmatch(name)):
-            return None
-        steps = np.diff([float(value) for value in values])
-        first = next(c for c in self.columns.values() if c.kind != "empty")
-        counts = (steps > 0).all() and 2 * (steps == 1).sum() >= len(steps)
-        return "row numbers" if counts or (unnamed and column is first) else None
 
     def note_omitted(self, reasons: dict[str, str]) -> None:
         groups = defaultdict(list)
@@ -149,28 +99,3 @@ class Choice:
                     f"'NA' in {column.name!r} is missing; if it is a level, rename it."
                 )
         return keep
-
-    def refuse_totals(self, numbers: dict[str, Array]) -> None:
-        """A row of sums or means near the end would pass for one more observation."""
-        n = len(self.grid.cells)
-        texts = [column for column in self.columns.values() if not column.stored]
-        for i in range(max(2, n - 3), n):
-            cells = [(label(column.cells.iloc[i]), column) for column in texts]
-            labels = [
-                text
-                for text, column in cells
-                if (_TOTAL.fullmatch(text) or _SUMMARY.fullmatch(text))
-                and column.spread([other == text for other in column.texts]).sum() == 1
-            ]
-            rows = [values for values in numbers.values() if not np.isnan(values[i])]
-            sums = (np.isclose(np.nansum(v[:i]), v[i], rtol=1e-4, atol=0) for v in rows)
-            means = (np.isclose(np.nansum(v[:i]) / i, v[i], rtol=0.02, atol=0) for v in rows)
-            if (
-                any(map(_TOTAL.fullmatch, labels))
-                or (labels and rows and (all(means) or any(sums)))
-                or (not labels and i >= 4 and sum(v[i] != 0 for v in rows) > 1 and all(sums))
-            ):
-                raise InputError(
-                    f"Row {self.grid.cells.index[i]} looks like totals or means of the rows above "
-                    "it. Delete it, or move it to the top if it is an observation."
-                )

@@ -20,7 +20,8 @@ from bayes_linreg.errors import InputError
 
 MARKS = {".": "point", ",": "comma"}
 TRUTH = {"false": 0.0, "true": 1.0}
-STRAY_WORDS = 10  # with more different words than this, numbers among them are codes
+# Numbers are codes, such as ticket numbers, if the words among them are both varied and common.
+STRAY_WORDS, STRAY_SHARE = 10, 0.1
 
 
 class Column:
@@ -93,14 +94,14 @@ class Column:
         dates = sum(bool(DATE.fullmatch(word)) for word in others)
         if not spelt and 2 * dates > len(others):
             return "date"
-        if sum(word[0].isalpha() for word in others) > STRAY_WORDS:
+        share = self.spread(numeric).sum() / (~self.missing).sum()
+        if sum(word[0].isalpha() for word in others) > STRAY_WORDS and share < 1 - STRAY_SHARE:
             return "text"
         units = Counter(found[1] for word in others if (found := MEASURE.fullmatch(word)))
         measures = max(units.values(), default=0)
-        mostly = 2 * self.spread(numeric).sum() >= (~self.missing).sum()
         figures = sum(bool(FIGURE.fullmatch(word) and not DATE.fullmatch(word)) for word in others)
         wordy = len(others) - dates - figures
-        if mostly or len(spelt) + figures >= wordy or measures > max(2, len(others) / 2):
+        if share >= 0.5 or len(spelt) + figures >= wordy or measures > max(2, len(others) / 2):
             return "number"
         return "text"
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import codecs
 import csv
 import io
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 import pandas as pd
 
@@ -20,7 +18,7 @@ from bayes_linreg.data.tables.spelling import is_number
 from bayes_linreg.errors import InputError
 
 
-def read_text(path: Path, saved: bytes, encoding: str, header: bool, target: str) -> Grid:
+def read_text(saved: bytes, encoding: str, header: bool, target: str) -> Grid:
     content = _as_utf8(saved, encoding)
     declared = re.match(rb'"?sep=([\t;|, ])"?[;,]*\n', content)  # Excel's own first line
     if declared:
@@ -30,8 +28,7 @@ def read_text(path: Path, saved: bytes, encoding: str, header: bool, target: str
         if separator == " ":
             lines = content.replace(b"\t", b" ").split(b"\n")
             content = b"\n".join(line.strip() for line in lines)
-        same = path.resolve() if content is saved and path.is_file() else None
-        return _parse(content, same, separator, header, target)
+        return _parse(content, separator, header, target)
     except (csv.Error, pd.errors.ParserError) as error:
         raise InputError(
             f"The file cannot be split into cells ({' '.join(str(error).split())}). "
@@ -43,16 +40,14 @@ def _as_utf8(content: bytes, encoding: str) -> bytes:
     """The text as pandas reads it fastest: UTF-8, no byte-order mark, one kind of line end."""
     remedy = "Name its encoding with --encoding, such as cp1252 or utf-16, or save it as UTF-8."
     try:
-        text = content.decode(encoding)
+        text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
     except LookupError as error:
         raise InputError(f"--encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from error
     except UnicodeError as error:
         raise InputError(f"The file is not {encoding} text. {remedy}") from error
     if "\0" in text:
         raise InputError(f"The file has null bytes, so it is not {encoding} text. {remedy}")
-    if text.startswith("\ufeff") or codecs.lookup(encoding).name != "utf-8":
-        content = text.lstrip("\ufeff").encode(errors="replace")
-    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if "\r" in text else content
+    return text.lstrip("\ufeff").encode(errors="replace")
 
 
 def _head(content: bytes, separator: str) -> Rows:
@@ -78,7 +73,7 @@ def _separator(content: bytes, header: bool, target: str) -> str:
     return max(SEPARATORS, key=merit)
 
 
-def _parse(content: bytes, path: Path | None, separator: str, header: bool, target: str) -> Grid:
+def _parse(content: bytes, separator: str, header: bool, target: str) -> Grid:
     head = _head(content, separator)
     top = layout.locate(head, header, target)
     start = top + header
@@ -88,10 +83,11 @@ def _parse(content: bytes, path: Path | None, separator: str, header: bool, targ
     stream = io.BytesIO(content)
     list(islice(records(stream, separator), start))
     offset = stream.tell()
-    simple = top == 0 and content.count(b"\n", 0, offset) == start
-    body = Body(content, separator, offset, start, path if simple else None)
+    body = Body(content, separator, offset, start)
 
     names = list(head[top]) if header else layout.numbered(layout.usual_width(below))
+    if separator == " " and names[0] == "#" and all(len(row) == len(names) - 1 for row in below):
+        del names[0]  # a comment sign, as np.savetxt writes, and no name
     if header and _has_row_names(names, below, separator, content.startswith(b'"', offset)):
         names.insert(0, "")
     cells, marks = body.cells(names, head[start:])

@@ -14,6 +14,8 @@ from bayes_linreg.data.limits import require_size
 from bayes_linreg.data.tables.choice import Choice
 from bayes_linreg.data.tables.column import Column, label
 from bayes_linreg.data.tables.layout import Grid
+from bayes_linreg.data.tables.omitted import reasons_to_omit
+from bayes_linreg.data.tables.totals import refuse_totals
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError, listed
 
@@ -51,7 +53,7 @@ def variables(
         for name, category in uses
         if not category
     }
-    choice.refuse_totals(numbers)
+    refuse_totals(choice, numbers)
     choice.note_numbers(numbers)
     keep = choice.complete_rows([name for name, _ in uses])
     rows = slice(None) if keep.all() else keep
@@ -165,7 +167,7 @@ class Design:
 
 def default_design(choice: Choice, target: str, intercept: bool) -> Design:
     """The target on every other column that can be a predictor."""
-    omitted = {name: why for name, why in choice.reasons_to_omit().items() if name != target}
+    omitted = {name: why for name, why in reasons_to_omit(choice).items() if name != target}
     choice.note_omitted(omitted)
     used = [c for name, c in choice.columns.items() if name != target and name not in omitted]
     if not used and omitted:

@@ -83,7 +83,7 @@ def _grid(
     if sheet is not None:
         raise InputError("--sheet applies only to .xlsx workbooks. Leave it out.")
     if not isinstance(source, pd.DataFrame):
-        return read_text(Path(source), content, encoding or "utf-8", header, target)
+        return read_text(content, encoding or "utf-8", header, target)
     grid = Grid.of(source, source.columns if header else numbered(source.shape[1]))
     if index := [str(name) for name in source.index.names if name is not None]:
         note = f"The index {listed(index)} is not used; reset_index() would make it a column."

@@ -20,6 +20,7 @@ from bayes_linreg.data.tables import design
 from bayes_linreg.data.tables.choice import Choice
 from bayes_linreg.data.tables.design import Design, Encoder, Values
 from bayes_linreg.data.tables.formula import ALIAS, Aliases, explained, parse
+from bayes_linreg.data.tables.omitted import reasons_to_omit
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError, listed
 
@@ -93,7 +94,7 @@ def formula_design(choice: Choice, formula: str, target: str | None, intercept: 
         if target is None:
             raise InputError('--formula has no target. Put it before a ~, as in "y ~ a + b".')
         hidden = f"{aliases.of[target]} ~ {hidden.removeprefix('~')}"
-    omitted = choice.reasons_to_omit()
+    omitted = reasons_to_omit(choice)
     with explained(aliases):
         lhs, rhs = parse(hidden, aliases, [n for n in aliases.names if n not in omitted], intercept)
     left, right = _inputs(lhs), _inputs(rhs)
