@@ -18,7 +18,7 @@ from bayes_linreg.plots.posterior import plot_posterior
 
 CAPTIONS = {
     "forest": (
-        "The posterior beside maximum likelihood",
+        "The posterior's intervals beside ML's",
         "Where a weight's posterior lies closer to zero than ML, or is narrower, that is the "
         "prior's doing.",
     ),
