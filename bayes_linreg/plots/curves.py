@@ -19,7 +19,7 @@ from bayes_linreg.fitting.posterior import posterior_under
 from bayes_linreg.fitting.result import Fit
 from bayes_linreg.plots.labels import plain
 from bayes_linreg.plots.marks import padded
-from bayes_linreg.plots.settings import theme
+from bayes_linreg.plots.page import theme
 from bayes_linreg.plots.style import but
 
 MOST_POINTS = 5000

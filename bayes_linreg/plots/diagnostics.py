@@ -14,15 +14,13 @@ from bayes_linreg.display import counted
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.fitting.result import Fit
-from bayes_linreg.plots.draws import arviz_plot, hidden
 from bayes_linreg.plots.labels import labels
-from bayes_linreg.plots.marks import padded
-from bayes_linreg.plots.page import Page, plot
+from bayes_linreg.plots.marks import arviz_plot, hidden, padded
+from bayes_linreg.plots.page import Page, plot, theme
 from bayes_linreg.plots.pair import close_up
 from bayes_linreg.plots.posterior import densities
 from bayes_linreg.plots.regions import posterior_outlines
 from bayes_linreg.plots.results import choose, with_draws
-from bayes_linreg.plots.settings import theme
 
 RANKED = 100  # draws a chain
 

@@ -1,7 +1,10 @@
 """Users' names and our numbers, as text that matplotlib prints as it stands."""
 
+import logging
+import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 
@@ -31,6 +34,20 @@ FALLBACKS = (
 def fonts() -> list[str]:
     installed = set(font_manager.get_font_names())
     return ["DejaVu Sans", *(name for name in FALLBACKS if name in installed)]
+
+
+@contextmanager
+def quiet_fonts() -> Iterator[None]:
+    """A figure has a note on missing glyphs, so matplotlib need not warn of each one."""
+    log = logging.getLogger("matplotlib.font_manager")  # complains of a fallback with no bold
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+            yield
+    finally:
+        log.setLevel(level)
 
 
 def printable(text: str) -> bool:

@@ -15,10 +15,9 @@ from bayes_linreg.fitting.result import Fit
 from bayes_linreg.plots import regions
 from bayes_linreg.plots.labels import labels, number
 from bayes_linreg.plots.marks import mark_modes, padded
-from bayes_linreg.plots.page import Page, plot
+from bayes_linreg.plots.page import Page, plot, theme
 from bayes_linreg.plots.priors import is_plain_ridge
 from bayes_linreg.plots.results import choose, penalised, with_data, with_draws
-from bayes_linreg.plots.settings import theme
 from bayes_linreg.plots.style import but
 
 

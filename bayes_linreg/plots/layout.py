@@ -16,7 +16,8 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import AutoLocator
 
-from bayes_linreg.plots.settings import FONT, quiet_fonts
+from bayes_linreg.plots.labels import quiet_fonts
+from bayes_linreg.plots.style import RC
 
 WIDTH, MARGIN = 11.0, 0.15  # inches
 
@@ -85,7 +86,7 @@ class Frame:
         width, height = size = self.figure.bbox.size / self.figure.dpi
         if self.resized:
             self.size = size
-            if self.rc["font.size"] == FONT:  # a size that the caller chose is kept
+            if self.rc["font.size"] == RC["font.size"]:  # a size that the caller chose is kept
                 self._zoom(min(1, width / WIDTH, height / self.height) ** 0.7 / self.scale)
             for ax in self.figure.axes:
                 wrap_title(ax, width)

@@ -1,8 +1,8 @@
-"""Where a plot is drawn, and the arguments that every plot takes to say so."""
+"""Where a plot is drawn and in what style, and the arguments that every plot takes to say so."""
 
 import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any
 
@@ -16,9 +16,54 @@ from matplotlib.text import Text
 
 from bayes_linreg.data.validation import flag, vector
 from bayes_linreg.errors import InputError
-from bayes_linreg.plots import layout, settings
-from bayes_linreg.plots.labels import MATHTEXT, printable, typeset
+from bayes_linreg.plots import layout
+from bayes_linreg.plots.labels import MATHTEXT, fonts, printable, quiet_fonts, typeset
 from bayes_linreg.plots.layout import WIDTH
+from bayes_linreg.plots.style import DARK, INK, LIGHT, RC, Theme
+
+FONT = RC["font.size"]
+
+
+def changed(key: str) -> bool:
+    return bool(_rc()[key] != _rc(default=True)[key])
+
+
+def merged(background: Any, font: float) -> dict[str, Any]:
+    """The settings with which to draw on this background, at this font size."""
+    rc = _rc()
+    ours: dict[str, Any] = RC | {"figure.titlesize": 18, "figure.titleweight": "bold"}
+    ours = {
+        key: value * font / FONT if key.endswith("size") else value
+        for key, value in ours.items()
+        if not changed(key)
+    }
+    dark = _is_dark(background)
+    if dark or changed("text.color"):  # our greys suit only dark text on a light page
+        ours = {key: value for key, value in ours.items() if not key.endswith("color")}
+    if dark == _is_dark(rc["text.color"]):  # the background was set by hand, or by another style
+        ink = DARK.ink if dark else INK
+        ours |= {key: ink for key in RC if key.endswith("color")}
+    families = list(dict.fromkeys([*rc["font.family"], *fonts()]))
+    # TeX would read names as commands, and has no σ or λ outside its maths mode.
+    fixed = {"font.family": families, "text.usetex": False, "text.parse_math": True}
+    return ours | fixed | {"axes.facecolor": background}
+
+
+def theme() -> Theme:
+    """The colours for the plot that is being drawn."""
+    paper = _rc()["axes.facecolor"]
+    base = DARK if _is_dark(paper) else LIGHT
+    return replace(base, paper=to_rgba(paper, 1), ink=_rc()["text.color"])
+
+
+def _is_dark(colour: Any) -> bool:
+    red, green, blue, _ = to_rgba(colour)
+    return 0.3 * red + 0.59 * green + 0.11 * blue < 0.45
+
+
+def _rc(default: bool = False) -> Any:
+    return matplotlib.rcParamsDefault if default else matplotlib.rcParams
+
 
 OPTIONS = """
     `ax` is an Axes for a single panel, and `figure` an empty Figure or SubFigure for the whole
@@ -72,11 +117,11 @@ class Page:
         if target := self.ax or self.figure:
             root: Any = target.get_figure(root=True)
             grounds[1] = root.get_facecolor()
-            if self.ax or not settings.changed("axes.facecolor"):
+            if self.ax or not changed("axes.facecolor"):
                 grounds[0] = target.get_facecolor()
         background = next(colour for colour in grounds if to_rgba(colour)[3])
-        font = rc["font.size"] if self.ax or settings.changed("font.size") else settings.FONT
-        return settings.merged(background, font)
+        font = rc["font.size"] if self.ax or changed("font.size") else FONT
+        return merged(background, font)
 
     def panels(self, height: float, count: int = 1, columns: int = 1, **grid: Any) -> list[Axes]:
         """Axes in reading order. In a figure of our own they get about `height` inches."""
@@ -101,9 +146,9 @@ class Page:
     def _slide(self, height: float) -> Figure:
         rc = matplotlib.rcParams
         width = WIDTH * max(1, rc["font.size"] / 24)  # larger text would leave no room for panels
-        if settings.changed("figure.figsize"):
+        if changed("figure.figsize"):
             width = rc["figure.figsize"][0]
-        stretch = np.sqrt(width / WIDTH * rc["font.size"] / settings.FONT)
+        stretch = np.sqrt(width / WIDTH * rc["font.size"] / FONT)
         figure = layout.Slide(figsize=(width, height * stretch), layout=layout.Layout(None))
         FigureCanvasAgg(figure)
         return figure
@@ -118,7 +163,7 @@ class Page:
         """Add the heading, the notes, and a legend of every label but the `unlisted`."""
         axes = [self.ax] if self.ax else self.frame.figure.axes
         root: Any = axes[0].get_figure(root=True)
-        marks = np.clip(matplotlib.rcParams["font.size"] / settings.FONT, 0.5, 1.25)
+        marks = np.clip(matplotlib.rcParams["font.size"] / FONT, 0.5, 1.25)
         for ax in axes:
             layout.rescale(set(ax.get_children()) - self._earlier, marks)
             for axis in ax.xaxis, ax.yaxis:  # later ticks copy the look of the first
@@ -171,7 +216,7 @@ def plot(draw: Callable[..., Figure]) -> Callable[..., Figure]:
         page = Page(**{name: kwargs.pop(name) for name in shared if name in kwargs})
         token = MATHTEXT.set(page.mathtext)
         try:
-            with matplotlib.rc_context(page.style()), settings.quiet_fonts():
+            with matplotlib.rc_context(page.style()), quiet_fonts():
                 return draw(page, *args, **kwargs)
         finally:
             MATHTEXT.reset(token)

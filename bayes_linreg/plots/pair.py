@@ -14,13 +14,11 @@ from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError
 from bayes_linreg.fitting.result import Fit
 from bayes_linreg.plots import priors, regions
-from bayes_linreg.plots.draws import arviz_plot, hidden
 from bayes_linreg.plots.labels import number
-from bayes_linreg.plots.marks import bulk, mark_modes, mark_truth, window
-from bayes_linreg.plots.page import Page, plot
+from bayes_linreg.plots.marks import arviz_plot, bulk, hidden, mark_modes, mark_truth, window
+from bayes_linreg.plots.page import Page, plot, theme
 from bayes_linreg.plots.posterior import weight_density
 from bayes_linreg.plots.results import Results, choose, typical_noise, with_weights
-from bayes_linreg.plots.settings import theme
 
 MOST_DOTS = 4000
 VISIBLE = 0.08  # of the view's width: a prior narrower than this is lost in it

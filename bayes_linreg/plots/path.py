@@ -23,10 +23,9 @@ from bayes_linreg.fitting.posterior import posterior_under
 from bayes_linreg.fitting.result import Fit
 from bayes_linreg.plots.labels import labels
 from bayes_linreg.plots.marks import mark_modes, padded
-from bayes_linreg.plots.page import Page, plot
+from bayes_linreg.plots.page import Page, plot, theme
 from bayes_linreg.plots.priors import is_plain_ridge
 from bayes_linreg.plots.results import choose, penalised, with_data
-from bayes_linreg.plots.settings import theme
 
 MOST_CURVES = 200
 TITLES = {"ridge": "Ridge shrinks weights towards zero", "lasso": "The lasso sets weights to zero"}

@@ -19,9 +19,8 @@ from bayes_linreg.plots import priors
 from bayes_linreg.plots.curves import MOST_POINTS, Curves, after, dots, row_counts
 from bayes_linreg.plots.labels import plain
 from bayes_linreg.plots.marks import padded
-from bayes_linreg.plots.page import Page, plot
+from bayes_linreg.plots.page import Page, plot, theme
 from bayes_linreg.plots.results import NO_CLOSED_FORM, Results, typical_noise, with_data
-from bayes_linreg.plots.settings import theme
 
 Function = Callable[[Array], Any]
 REPLICATES = 40

@@ -13,7 +13,7 @@ from bayes_linreg.data.validation import Array
 from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.exact.row_space import rounding_level
 from bayes_linreg.plots.marks import padded
-from bayes_linreg.plots.settings import theme
+from bayes_linreg.plots.page import theme
 
 MASSES = np.array([0.5, 0.95])
 RADII = np.sqrt(-2 * np.log1p(-MASSES))  # of the circles that hold so much of N(0, I)

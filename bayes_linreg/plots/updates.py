@@ -17,9 +17,8 @@ from bayes_linreg.plots.curves import Curves, after, fewest_rows, row_counts
 from bayes_linreg.plots.labels import labels
 from bayes_linreg.plots.layout import WIDTH
 from bayes_linreg.plots.marks import mark_truth, padded
-from bayes_linreg.plots.page import Page, plot
+from bayes_linreg.plots.page import Page, plot, theme
 from bayes_linreg.plots.results import Results, typical_noise, with_data
-from bayes_linreg.plots.settings import theme
 
 LINES = 12
 

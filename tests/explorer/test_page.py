@@ -9,7 +9,7 @@ import pytest
 
 import bayes_linreg as blr
 from bayes_linreg.cli.main import main
-from bayes_linreg.explorer.table import MAX_COLUMNS
+from bayes_linreg.explorer.scenes import MAX_COLUMNS
 
 
 def noise(n, d):

@@ -7,8 +7,7 @@ from scipy import stats
 import bayes_linreg as blr
 from bayes_linreg import priors
 from bayes_linreg.reporting.answer import answer, rounded
-from bayes_linreg.reporting.figures import CAPTIONS, not_shrunk
-from bayes_linreg.reporting.page import page
+from bayes_linreg.reporting.files import CAPTIONS, not_shrunk, page
 
 
 @pytest.mark.parametrize(

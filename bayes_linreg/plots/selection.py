@@ -1,68 +1,21 @@
-"""Curves along the penalty: the risk, and the error on held-out rows."""
+"""Plots that help to choose a penalty or a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.cross_validation import METHODS, CrossValidation
 from bayes_linreg.exact.regression import RegressionPosterior
-from bayes_linreg.exact.risk import Risk
-from bayes_linreg.plots.labels import number
+from bayes_linreg.fitting.compare import ModelComparison, compare
+from bayes_linreg.plots.bias_variance import ZERO, rising
+from bayes_linreg.plots.labels import labels, number
 from bayes_linreg.plots.marks import padded
-from bayes_linreg.plots.page import Page, plot
-from bayes_linreg.plots.settings import theme
+from bayes_linreg.plots.page import Page, plot, theme
 from bayes_linreg.plots.style import but
-
-ZERO = "λ = 0 has no place on a logarithmic axis, and is left out."
-
-
-@plot
-def plot_risk(page: Page, risk: Risk) -> Figure:
-    """Ridge's squared bias, variance and their sum, against ML's risk and any simulation."""
-    if not isinstance(risk, Risk):
-        raise InputError(f"Pass the result of risk(), not {type(risk).__name__}.")
-    order, look = rising(risk.penalties), theme()
-    x, total = risk.penalties[order], risk.total[order]
-    (ax,) = page.panels(4.8)
-    trade_off(ax, x, risk.bias_squared[order], risk.variance[order], "ridge's risk", "risk")
-    if risk.simulation:
-        some = order[:: -(-len(order) // 25)]
-        ax.errorbar(
-            risk.penalties[some],
-            risk.simulation.total[some],
-            2 * risk.simulation.standard_errors[some],
-            label=f"{risk.simulation.repeats:,} simulations ± 2 s.e.",
-            **but(look.data_mark, color=look.draws, mec=look.posterior, elinewidth=1.5),
-        )
-    if risk.beats_ml_below > x[0]:
-        span = x[0], min(risk.beats_ml_below, x[-1])
-        ax.axvspan(*span, color=look.posterior, alpha=0.06, lw=0, label="ridge beats ML")
-    if x[0] < risk.guaranteed_below < x[-1]:
-        promise = "2σ²/‖w‖²: the theorem's bound"
-        ax.axvline(risk.guaranteed_below, color=look.guide, lw=1.3, ls=":", label=promise)
-
-    top = max(risk.ml, total.min(), min(total.max(), 2 * risk.ml)) or 1.0
-    # ML's risk can be many orders of magnitude above the valley, which is what matters.
-    top = min(top, max(30 * total.min(), 3 * total[-1])) or top
-    if risk.ml <= top:
-        ax.axhline(risk.ml, label="ML's risk", **look.ml_line)
-    else:
-        ax.plot([], [], "^", color=look.ml, label=f"ML's risk, far above: {number(risk.ml)}")
-        ax.set_xlim(left=x[max(0, int(np.argmax(total < 3 * top)) - 1)])
-    if top > 10 * total.min() > 0:
-        ax.set(yscale="log", ylim=(total.min() / 8, 2 * top))
-    else:
-        ax.set_ylim(0, 1.15 * top)
-    ax.set_ylabel("risk  E‖ŵ − w‖²")
-    notes = [*risk.notes[1:], ZERO] if (risk.penalties == 0).any() else risk.notes[1:]
-    subtitle = f"ML's risk is {number(risk.ml)}; ridge's least is {number(total.min())}"
-    return page.finish("Shrinking trades variance for bias", subtitle, notes)
 
 
 @plot
@@ -157,22 +110,37 @@ def _method(result: CrossValidation) -> str:
     return {"gcv": "GCV", "holdout": "hold-out"}.get(result.method, METHODS[result.method])
 
 
-def trade_off(
-    ax: Axes, x: Array, bias_squared: Array, variance: Array, name: str, short: str
-) -> None:
-    """Squared bias, variance and their sum against the penalty, and where the sum is least."""
-    look, total = theme(), bias_squared + variance
-    ax.set(xscale="log", xlim=x[[0, -1]], xlabel="penalty λ")
-    ax.plot(x, bias_squared, color=look.prior, ls="-.", label="bias²")
-    ax.plot(x, variance, color=look.noise, ls=(0, (1, 1)), lw=2.8, label="variance")
-    ax.plot(x, total, color=look.posterior, lw=4, zorder=1.5, label=f"{name}: their sum")
-    best = f"least {short}, at λ = {number(x[total.argmin()])}"
-    ax.plot(x[total.argmin()], total.min(), label=best, **but(look.map_mark(), ms=13))
+@plot
+def plot_evidence(page: Page, comparison: Any) -> Figure:
+    """Each model's log evidence and posterior probability, and its leave-one-out log density.
 
-
-def rising(penalties: Array) -> NDArray[np.intp]:
-    """The positions of the positive penalties, in rising order."""
-    values, order = np.unique(penalties, return_index=True)
-    if np.sum(values > 0) < 2:
-        raise InputError("A curve needs two or more positive penalties. Give a grid, or none.")
-    return order[values > 0]
+    It takes the result of `compare`, or the named fits themselves. `ax` gets the first panel.
+    """
+    table = compare(comparison) if isinstance(comparison, Mapping) else comparison
+    if not isinstance(table, ModelComparison):
+        raise InputError(f"Pass the result of compare(), not {type(comparison).__name__}.")
+    look, rows = theme(), np.arange(len(table.names))
+    scores = {"log evidence": table.log_evidence}
+    if not page.ax and np.isfinite(table.loo).any():
+        scores["leave-one-out log predictive density"] = table.loo
+    comparable = np.isfinite(table.probabilities).all()
+    names = labels(table.names, list(rows))
+    if comparable:
+        shares = (f"{probability:.0%}" for probability in table.probabilities)
+        rounded = {"0%": "<1%", "100%": ">99%"}
+        names = [f"{name} ({rounded.get(p, p)})" for name, p in zip(names, shares, strict=True)]
+    axes = page.panels(max(2.8, 1.2 + 0.38 * len(rows)), len(scores), len(scores), sharey=True)
+    for ax, (name, values) in zip(axes, scores.items(), strict=True):
+        finite, best = values[np.isfinite(values)], np.nanargmax(values)
+        ax.set(title=name, xlim=padded(finite, 0.08), ylim=(len(rows) - 0.5, -0.5))
+        ax.set_yticks(rows, names, size="medium")
+        ax.tick_params(axis="y", length=0)
+        ax.spines["left"].set_visible(False)
+        ax.hlines(rows, ax.get_xlim()[0], values, **look.guide_line)
+        ax.plot(values, rows, label=name, **look.map_mark())
+        if ax is not axes[0] or comparable:
+            ax.plot(values[best], best, label="the best", **but(look.pymc_mark, marker="s"))
+    notes = list(table.warnings)
+    if comparable:
+        notes.append("Percentages are posterior probabilities: the evidences, with equal priors.")
+    return page.finish("Which model do the data favour?", "", notes, unlisted=list(scores))
