@@ -28,8 +28,8 @@ from .fitting.result import Fit as Fit
 from .fitting.solve import solve as solve
 from .grading.exercises import Answers as Answers
 from .grading.exercises import exercise as exercise
-from .grading.formulas.check import check_formula as check_formula
-from .grading.weights.check import check_weights as check_weights
+from .grading.formulas import check_formula as check_formula
+from .grading.weights import check_weights as check_weights
 from .plots.bias_variance import plot_bias_variance as plot_bias_variance
 from .plots.bias_variance import plot_refits as plot_refits
 from .plots.bias_variance import plot_risk as plot_risk

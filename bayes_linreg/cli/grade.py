@@ -13,9 +13,9 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from bayes_linreg.cli.supervisor import Record, failure, mark_file
 from bayes_linreg.display import MOST_ROWS, Table, cell, counted, paragraph
 from bayes_linreg.errors import InputError, unknown
+from bayes_linreg.grading.supervisor import Record, failure, mark_file
 
 NAMES = ("ml", "mean", "covariance", "predictive_variance", "log_evidence")
 LATER = ("posterior", "predictive_mean", "leave_one_out", "normal_inverse_gamma")

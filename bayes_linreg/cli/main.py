@@ -55,12 +55,10 @@ def _run(argv: list[str]) -> int:
     args = options.parser().parse_args(argv)
     if args.command == "grade":
         return grade.run(args)
-    if args.command == "explore":
-        from bayes_linreg.cli import explore
-
-        return explore.run(args)
     from bayes_linreg.cli import regression
 
+    if args.command == "explore":
+        return regression.run_explore(args)
     return regression.run(args, shlex.join(["bayes-linreg", *argv]))
 
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 import os
 from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
 from bayes_linreg.cli import grade
-from bayes_linreg.cli.values import prior_value
-from bayes_linreg.errors import InputError
+from bayes_linreg.errors import InputError, unknown
 
 STATUS = "Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive."
 
@@ -142,3 +143,51 @@ def _folder(text: str) -> Path:
     if not text:  # as an unset shell variable gives; Path would take it for "."
         raise ArgumentTypeError("name a folder")
     return Path(text)
+
+
+def prior_value(text: str) -> Any:
+    """Such as 2, [10, 2], {"age": 0.5, "dose": inf} or HalfNormal(2)."""
+    with suppress(ValueError):
+        return float(text)
+    try:
+        node = ast.parse(text.strip(), mode="eval").body
+        if isinstance(node, ast.Call):
+            return _distribution(node)
+        if isinstance(node, ast.List | ast.Dict):
+            return _literal(node)
+    except InputError as error:
+        raise ArgumentTypeError(str(error).rstrip(".")) from None
+    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError):
+        pass
+    raise ArgumentTypeError(
+        f'cannot read {text!r:.60}. Give a number such as 2.5, a list such as "[10, 2]", or a '
+        'distribution such as "HalfNormal(2)"'
+    )
+
+
+def _distribution(call: ast.Call) -> Any:
+    from bayes_linreg.priors import ScalePrior
+
+    families = {family.__name__: family for family in ScalePrior.__subclasses__()}
+    name = ast.unparse(call.func).removeprefix("priors.").removeprefix("pm.")
+    if name not in families:
+        raise unknown("distribution", name[:60], list(families))
+    arguments = list(map(_literal, call.args))
+    keywords = {str(keyword.arg): _literal(keyword.value) for keyword in call.keywords}
+    try:
+        return families[name](*arguments, **keywords)
+    except TypeError as error:
+        raise InputError(str(error).replace(".__init__", "")) from None
+
+
+def _literal(node: Any) -> Any:
+    """Python's literals, with fractions such as 1/54, and bare words, as a shell strips quotes."""
+    if isinstance(node, ast.List):
+        return list(map(_literal, node.elts))
+    if isinstance(node, ast.Dict):
+        return dict(zip(map(_literal, node.keys), map(_literal, node.values), strict=True))
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
+        return _literal(node.left) / _literal(node.right)
+    if isinstance(node, ast.Name):
+        return float("inf") if node.id == "inf" else node.id
+    return ast.literal_eval(node)

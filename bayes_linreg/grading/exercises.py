@@ -17,11 +17,10 @@ from typing import Any
 import numpy as np
 
 from bayes_linreg.errors import InputError, unknown
-from bayes_linreg.grading.formulas.attempts import attempt, described, fits, numbers_in
-from bayes_linreg.grading.formulas.check import check_formula
-from bayes_linreg.grading.formulas.quantities import QUANTITIES, TOLERANCE
-from bayes_linreg.grading.formulas.signature import MATRICES, MEANINGS, usual_meanings
-from bayes_linreg.grading.problems import PROBES, with_prior
+from bayes_linreg.grading.attempts import attempt, described, fits, numbers_in
+from bayes_linreg.grading.formulas import check_formula
+from bayes_linreg.grading.parameters import MATRICES, MEANINGS, usual_meanings
+from bayes_linreg.grading.problems import PROBES, QUANTITIES, TOLERANCE, with_prior
 from bayes_linreg.grading.verdict import FormulaCheck, Outcome, Verdict
 
 

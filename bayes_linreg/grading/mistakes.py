@@ -354,3 +354,104 @@ def own(quantity: str, p: Problem) -> Iterator[Mistake]:
     if p.general:
         changes = PRIORS[:1] if p.relative_precision is None else PRIORS  # the rest need a matrix
         yield from (Mistake(name, throughout(change), text) for name, change, text in changes)
+
+
+class Penalty(NamedTuple):
+    name: str
+    written: str
+    value: Callable[[float, float, int], float]  # of σ, s and n
+    why: str
+    objective: str = ""  # for which this is right, if a function is given the penalty itself
+
+    def apply(self, p: Problem) -> Problem:
+        return p.with_penalty(self.value(p.sigma, p.s, p.n))
+
+
+# fmt: off
+PENALTIES = (
+    Penalty("penalty-times-n", "nσ²/s²", lambda sigma, s, n: n * sigma**2 / s**2,
+            "you averaged the loss over the rows, where the log likelihood sums it",
+            "‖y − Xw‖²/n + λ‖w‖²"),
+    Penalty("penalty-times-2n", "2nσ²/s²", lambda sigma, s, n: 2 * n * sigma**2 / s**2,
+            "you averaged and halved the loss, and left the penalty as it was",
+            "‖y − Xw‖²/2n + λ‖w‖²"),
+    Penalty("penalty-over-n", "σ²/(ns²)", lambda sigma, s, n: sigma**2 / s**2 / n,
+            "dividing by n suits a loss averaged over the rows, and this one is a sum",
+            "‖y − Xw‖² + λ‖w‖²/n"),
+    Penalty("penalty-doubled", "2σ²/s²", lambda sigma, s, n: 2 * sigma**2 / s**2,
+            "the likelihood has its ½ and the prior has none, but both carry one and they cancel",
+            "‖y − Xw‖²/2 + λ‖w‖²"),
+    Penalty("penalty-halved", "σ²/(2s²)", lambda sigma, s, n: sigma**2 / s**2 / 2,
+            "the prior has its ½ and the likelihood has none, but both carry one and they cancel",
+            "‖y − Xw‖² + λ‖w‖²/2"),
+    Penalty("unit-prior", "σ²", lambda sigma, s, n: sigma**2,
+            "the prior variance s² is forgotten, as if the prior were the unit normal N(0, I)"),
+    Penalty("unit-noise", "1/s²", lambda sigma, s, n: 1 / s**2,
+            "the noise variance σ² is forgotten, so yours is right only when σ = 1"),
+    Penalty("prior-term-alone", "1/(2s²)", lambda sigma, s, n: 1 / (2 * s**2),
+            "you read off the prior's coefficient without dividing by the likelihood's, 1/(2σ²)"),
+    Penalty("prior-variance-squared", "σ²/s⁴", lambda sigma, s, n: sigma**2 / s**4,
+            "the prior's variance was taken for an sd, and squared again"),
+    Penalty("noise-variance-twice", "σ⁴/s²", lambda sigma, s, n: sigma**4 / s**2,
+            "σ² is counted twice, as when λI stands beside XᵀX/σ² in place of I/s²"),
+    Penalty("prior-sd-for-variance", "σ²/s", lambda sigma, s, n: sigma**2 / s,
+            "you used the prior's sd where its variance belongs"),
+    Penalty("noise-sd-for-variance", "σ/s²", lambda sigma, s, n: sigma / s**2,
+            "you used the noise's sd where its variance belongs"),
+    Penalty("sds-for-variances", "σ/s", lambda sigma, s, n: sigma / s,
+            "you used sds where variances belong"),
+    Penalty("penalty-squared", "σ⁴/s⁴", lambda sigma, s, n: sigma**4 / s**4,
+            "the penalty is squared once too often (rows stacked under X take √λ, not λ)"),
+    Penalty("penalty-inverted", "s²/σ²", lambda sigma, s, n: s**2 / sigma**2,
+            "the ratio is upside down, and more noise should shrink the weights more, not less"),
+    Penalty("precision-for-variance", "σ²s²", lambda sigma, s, n: sigma**2 * s**2,
+            "the prior's variance s² stands where its precision 1/s² belongs"),
+    Penalty("noise-precision-for-variance", "1/(σ²s²)", lambda sigma, s, n: 1 / (sigma * s) ** 2,
+            "the noise's variance σ² and its precision 1/σ² have changed places"),
+    Penalty("penalty-negative", "−σ²/s²", lambda sigma, s, n: -(sigma**2) / s**2,
+            "the sign is wrong, so large weights are rewarded instead of penalised"),
+    Penalty("no-penalty", "0", lambda sigma, s, n: 0.0,
+            "with no penalty the prior is lost, and what remains is maximum likelihood"),
+)
+# fmt: on
+
+
+HINTS = {
+    "Check how strong your penalty is: derive it again from the log posterior.": """
+        penalty-times-n penalty-times-2n penalty-over-n penalty-doubled penalty-halved
+        prior-term-alone penalty-inverted penalty-squared scales-swapped other-penalty""",
+    "Check which of your scales are sds, which are variances and which are precisions.": """
+        prior-variance-squared prior-sd-for-variance noise-sd-for-variance sds-for-variances
+        precision-for-variance precisions-for-variances noise-precision-for-variance
+        variances-squared noise-variance-squared noise-sd-in-front noise-sd-added
+        noise-precision-added sds-added root-taken rate-inverted""",
+    "Check where the size of the noise enters, and how often.": """
+        unit-noise noise-variance-twice noise-precision-lost noise-precision-doubled forms-mixed
+        noise-variance-lost noise-variance-divides noise-left-out one-for-noise""",
+    "Check what part the prior plays.": """
+        unit-prior no-penalty ridge-for-ml prior-mean-ignored prior-mean-unweighted
+        prior-mean-added prior-mean-times-covariance prior-mean-not-restored prior-not-inverted
+        prior-diagonal-only prior-left-out prior-term-dropped null-space-lost other-prior
+        lasso""",
+    "Check which of your operations act entry by entry, and which on whole matrices.": """
+        elementwise-inverse elementwise-product penalty-on-every-entry y-broadcast""",
+    "Your formula holds for orthogonal columns only.": """
+        one-column-at-a-time uniform-shrinkage diagonal-only""",
+    "You compute a related quantity. Check what the question asks for.": """
+        fitted-values precision inverse-forgotten sampling-covariance noise-alone prior-predictive
+        whole-matrix log-forgotten likelihood-at-the-mean training-error generalised summed
+        errors-not-averaged weights-returned noise-added root-of-error mode-for-mean""",
+    "Check your signs.": "penalty-negative determinant-sign negated sign-reversed",
+    "Check the constant factors, and whether any term is missing.": """
+        determinant-dropped determinant-not-halved determinant-halved-twice d-for-n not-halved
+        constants-dropped exponent-alone d-counted""",
+    "Check how you correct for each row's influence on its own fitted value.": """
+        leverage-not-squared leverage-multiplied leverage-of-ml""",
+    "Check how you treat the intercept, and whether you centre, scale or weight anything.": """
+        unpenalised-intercept added-intercept no-intercept centred-y centred-columns standardised
+        intercept-prior unweighted""",
+}
+
+
+def hint(mistake: str) -> str:
+    return next(text for text, names in HINTS.items() if mistake in names.split())

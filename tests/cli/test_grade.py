@@ -14,7 +14,7 @@ import bayes_linreg as blr
 from bayes_linreg.cli import grade
 from bayes_linreg.cli.main import main
 from bayes_linreg.grading import handin
-from bayes_linreg.grading.formulas.quantities import QUANTITIES
+from bayes_linreg.grading.problems import QUANTITIES
 from tests.cli import handins
 
 ML = "import numpy as np\ndef ml(X, y): return np.linalg.pinv(X) @ y\n"

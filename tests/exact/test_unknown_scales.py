@@ -10,7 +10,7 @@ from scipy import integrate, stats
 
 import bayes_linreg as blr
 from bayes_linreg import priors as P
-from bayes_linreg.cli.values import prior_value
+from bayes_linreg.cli.options import prior_value
 from tests import oracle
 from tests.problems import hard, random_data
 

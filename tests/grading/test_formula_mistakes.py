@@ -10,9 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bayes_linreg as blr
-from bayes_linreg.grading.formulas.diagnosis import catalogue
-from bayes_linreg.grading.formulas.quantities import QUANTITIES
-from bayes_linreg.grading.problems import PROBES
+from bayes_linreg.grading.diagnosis import catalogue
+from bayes_linreg.grading.problems import PROBES, QUANTITIES
 
 # Here a is the noise sd σ, and Z holds the new rows.
 NOISE = np.random.default_rng(0)

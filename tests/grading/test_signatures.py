@@ -10,8 +10,7 @@ from scipy import stats
 import bayes_linreg as blr
 from bayes_linreg.grading import mistakes
 from bayes_linreg.grading.conventions import conventions
-from bayes_linreg.grading.hints import hint
-from bayes_linreg.grading.penalties import PENALTIES
+from bayes_linreg.grading.mistakes import PENALTIES, hint
 
 
 def eye(X):

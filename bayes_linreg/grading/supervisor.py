@@ -57,7 +57,7 @@ def _work(job: Record, stop: Event) -> tuple[list[Record], str]:
         log.touch()
         alarm.touch()
         process = subprocess.Popen(
-            [sys.executable, "-B", "-P", "-m", "bayes_linreg.cli.worker", folder],
+            [sys.executable, "-B", "-P", "-m", "bayes_linreg.grading.worker", folder],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

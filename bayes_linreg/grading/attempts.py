@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from bayes_linreg.data.validation import Array
-from bayes_linreg.grading.formulas.quantities import Quantity
+from bayes_linreg.grading.problems import Quantity
 
 OURS = (str(Path(__file__).parents[2]) + os.sep, "<frozen ")
 

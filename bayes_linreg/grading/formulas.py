@@ -12,11 +12,18 @@ import numpy as np
 
 from bayes_linreg.data.validation import flag
 from bayes_linreg.errors import InputError, unknown
-from bayes_linreg.grading.formulas.attempts import Attempt, attempt, fits, picked
-from bayes_linreg.grading.formulas.diagnosis import diagnose
-from bayes_linreg.grading.formulas.quantities import QUANTITIES, Quantity
-from bayes_linreg.grading.formulas.signature import MATRICES, MEANINGS, Reading, readings
-from bayes_linreg.grading.problems import LINES, PROBES, SLOPE_FIRST, Problem, with_prior
+from bayes_linreg.grading.attempts import Attempt, attempt, fits, picked
+from bayes_linreg.grading.diagnosis import diagnose
+from bayes_linreg.grading.parameters import MATRICES, MEANINGS, Reading, readings
+from bayes_linreg.grading.problems import (
+    LINES,
+    PROBES,
+    QUANTITIES,
+    SLOPE_FIRST,
+    Problem,
+    Quantity,
+    with_prior,
+)
 from bayes_linreg.grading.verdict import FormulaCheck, Outcome
 
 COLUMNS: dict[str, Callable] = dict.fromkeys(["y", "prior_mean", "posterior_mean"], np.vstack)

@@ -12,8 +12,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from bayes_linreg.errors import InputError, listed, unknown
-from bayes_linreg.grading.formulas.quantities import Quantity
-from bayes_linreg.grading.problems import Problem
+from bayes_linreg.grading.problems import Problem, Quantity
 
 
 class Meaning(NamedTuple):

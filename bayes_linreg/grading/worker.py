@@ -1,6 +1,6 @@
 """Mark one hand-in in a process that can be thrown away.
 
-    python -m bayes_linreg.cli.worker FOLDER
+    python -m bayes_linreg.grading.worker FOLDER
 
 FOLDER/job says what to mark. Findings go to FOLDER/log as JSON lines, where nothing that the
 hand-in prints can reach them.
@@ -18,8 +18,8 @@ from typing import Any
 
 from bayes_linreg.errors import InputError
 from bayes_linreg.grading import handin
+from bayes_linreg.grading.attempts import described
 from bayes_linreg.grading.exercises import FORMULAS, Answers, Exercise
-from bayes_linreg.grading.formulas.attempts import described
 from bayes_linreg.grading.verdict import FormulaCheck
 
 IMPORT_SECONDS = 30  # PyMC can take this long the first time

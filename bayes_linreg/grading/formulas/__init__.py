@@ -1,1 +1,0 @@
-"""Run a formula on small problems, and name the mistake in it."""

@@ -1,1 +1,0 @@
-"""Marks a vector of weights."""
