@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from bayes_linreg.assumptions import Assumptions
+from bayes_linreg.data.columns import PREPROCESSINGS
 from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.factor import Factor
-from bayes_linreg.data.preprocessing import PREPROCESSINGS
 from bayes_linreg.data.validation import Array
 from bayes_linreg.inference.precision import precision_root
 from bayes_linreg.inference.reading import Quadratic, Reading

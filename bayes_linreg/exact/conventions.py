@@ -10,7 +10,7 @@ from bayes_linreg.data.validation import Array, penalty_values
 from bayes_linreg.errors import InputError, unknown
 
 
-class Convention(NamedTuple):
+class PenaltyConvention(NamedTuple):
     """With its penalty set to a, a tool minimises ‖y − Xw‖² + a · rate · Σ |scaleⱼ wⱼ|^power."""
 
     power: int
@@ -30,15 +30,15 @@ def _glmnet_rate(data: Dataset) -> float:
 
 
 CONVENTIONS = {
-    "ridge": Convention(2),
-    "sklearn.Ridge": Convention(2),
-    "sklearn.ElasticNet": Convention(2, _total_weight),
-    "statsmodels": Convention(2, _total_weight),
-    "glmnet": Convention(2, _glmnet_rate, Dataset.column_sds),
-    "mass": Convention(2, scales=lambda data: data.factor.spreads[:-1]),
-    "lasso": Convention(1),
-    "sklearn.Lasso": Convention(1, lambda data: 2 * _total_weight(data)),
-    "glmnet.lasso": Convention(1, lambda data: 2 * _total_weight(data), Dataset.column_sds),
+    "ridge": PenaltyConvention(2),
+    "sklearn.Ridge": PenaltyConvention(2),
+    "sklearn.ElasticNet": PenaltyConvention(2, _total_weight),
+    "statsmodels": PenaltyConvention(2, _total_weight),
+    "glmnet": PenaltyConvention(2, _glmnet_rate, Dataset.column_sds),
+    "mass": PenaltyConvention(2, scales=lambda data: data.factor.spreads[:-1]),
+    "lasso": PenaltyConvention(1),
+    "sklearn.Lasso": PenaltyConvention(1, lambda data: 2 * _total_weight(data)),
+    "glmnet.lasso": PenaltyConvention(1, lambda data: 2 * _total_weight(data), Dataset.column_sds),
 }
 
 
@@ -75,7 +75,7 @@ def convert_penalty(
     return converted if converted.ndim else float(converted)
 
 
-def _convention(name: Any, role: str) -> Convention:
+def _convention(name: Any, role: str) -> PenaltyConvention:
     if isinstance(name, str) and name in CONVENTIONS:
         return CONVENTIONS[name]
     if isinstance(name, str) and name.endswith("BayesianRidge"):

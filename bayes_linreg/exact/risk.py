@@ -32,7 +32,7 @@ class Simulation(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Risk(Result):
+class RiskCurve(Result):
     """Expected squared errors of all the weights in `data.names`, over the noise, at fixed X."""
 
     penalties: Array
@@ -75,7 +75,7 @@ def risk(
     *,
     simulations: int = 0,
     seed: int = 0,
-) -> Risk:
+) -> RiskCurve:
     """`textbook.risk`: squared bias λ²‖(XᵀX + λI)⁻¹w‖² and variance σ² Σ eᵢ/(eᵢ + λ)².
 
     Only X is used. `simulations` also measures the risk on that many data sets with fresh noise.
@@ -128,7 +128,7 @@ def risk(
     simulation = _simulate(data, found, truth, sigma, grid, repeats, seed) if repeats else None
     ml = float((bias_squared(np.zeros(1)) + variance(np.zeros(1)))[0])
     parts = bias_squared(grid), variance(grid), ml, guaranteed, crossing, trace
-    return Risk(grid, *parts, simulation, tuple(notes))
+    return RiskCurve(grid, *parts, simulation, tuple(notes))
 
 
 def _first_crossing(excess: Any, found: Spectrum, guaranteed: float) -> float:

@@ -12,7 +12,7 @@ from bayes_linreg.data.factor import norms
 from bayes_linreg.data.validation import Array
 from bayes_linreg.display import Result, Table
 from bayes_linreg.errors import InputError, listed
-from bayes_linreg.exact.loo_density import loo_densities
+from bayes_linreg.exact.leave_one_out import loo_densities
 from bayes_linreg.exact.regression import RegressionPosterior
 from bayes_linreg.fitting.result import Fit
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_linreg.data.preprocessing import CENTRED, PREPROCESSINGS, Preprocessing
+from bayes_linreg.data.columns import CENTRED, PREPROCESSINGS, Preprocessing
 from bayes_linreg.data.validation import EPS, Array
 from bayes_linreg.grading.problems import Problem, Step
 

@@ -14,8 +14,8 @@ import pandas as pd
 from bayes_linreg.display import counted
 from bayes_linreg.errors import InputError
 from bayes_linreg.tables import layout
-from bayes_linreg.tables.layout import Grid, Rows
-from bayes_linreg.tables.spelling import Codes, is_number, readings
+from bayes_linreg.tables.column import Codes, is_number, readings
+from bayes_linreg.tables.layout import Sheet, TextRows
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 # Before 3.1, pandas' default parser could miss the nearest float.
@@ -23,7 +23,7 @@ _OLD = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 _EXACT = {"float_precision": "round_trip"} if _OLD else {}
 
 
-def read_text(saved: bytes, encoding: str, header: bool, target: str, missing: Codes) -> Grid:
+def read_text(saved: bytes, encoding: str, header: bool, target: str, missing: Codes) -> Sheet:
     content = _as_utf8(saved, encoding)
     declared = re.match(rb'"?sep=([\t;|, ])"?[;,]*\n', content)  # Excel's own first line
     if declared:
@@ -59,7 +59,7 @@ def _records(content: bytes, separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _head(content: bytes, separator: str) -> Rows:
+def _head(content: bytes, separator: str) -> TextRows:
     return [[*map(str.strip, row)] for row in islice(_records(content, separator), layout.HEAD)]
 
 
@@ -81,7 +81,7 @@ def _separator(content: bytes, header: bool, target: str) -> str:
     return max(SEPARATORS, key=merit)
 
 
-def _grid(content: bytes, separator: str, header: bool, target: str, missing: Codes) -> Grid:
+def _grid(content: bytes, separator: str, header: bool, target: str, missing: Codes) -> Sheet:
     head, notes = _head(content, separator), []
     top = layout.locate(head, header, target)
     start = top + header
@@ -109,13 +109,13 @@ def _grid(content: bytes, separator: str, header: bool, target: str, missing: Co
     gaps, last = body.count(separator.encode()), cells.iloc[:, -1]
     if gaps != len(cells) * (len(names) - 1) or last.isna().any() or last.eq("").any():
         cells = cells.drop(index=_blank_rows(body, separator, names, start), errors="ignore")
-    grid = Grid(cells.iloc[:, : len(names)], names, head[:top])
+    grid = Sheet(cells.iloc[:, : len(names)], names, head[:top])
     grid.notes += notes
     grid.mark, grid.usual_mark = mark, None if separator == ";" else "."
     return grid
 
 
-def _has_row_names(names: Sequence[str], rows: Rows, separator: str, quoted: bool) -> bool:
+def _has_row_names(names: Sequence[str], rows: TextRows, separator: str, quoted: bool) -> bool:
     """R and pandas can write the column of row names with no cell in the header."""
     if any(len(row) != len(names) + 1 for row in rows) or not any(row[-1] for row in rows):
         return False
@@ -128,7 +128,7 @@ def _has_row_names(names: Sequence[str], rows: Rows, separator: str, quoted: boo
 
 
 def _cells(
-    body: bytes, separator: str, n_names: int, sample: Rows, missing: Codes
+    body: bytes, separator: str, n_names: int, sample: TextRows, missing: Codes
 ) -> tuple[pd.DataFrame, str | None]:
     """Numbers where they can be read in one way only, or else text; and the floats' mark."""
     width = max(n_names, *map(len, sample))

@@ -12,11 +12,15 @@ from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.limits import require_size
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError, listed
-from bayes_linreg.tables.column import Column, label
-from bayes_linreg.tables.layout import Grid
-from bayes_linreg.tables.omitted import check_summary_rows, reasons_to_omit
-from bayes_linreg.tables.selection import Selection, Values, Variable
-from bayes_linreg.tables.spelling import Codes
+from bayes_linreg.tables.column import Codes, Column, label
+from bayes_linreg.tables.layout import Sheet
+from bayes_linreg.tables.selection import (
+    ColumnReader,
+    Selection,
+    Values,
+    check_summary_rows,
+    reasons_to_omit,
+)
 
 LEVELS = 1_000  # of one category
 FORMULA_COLUMNS = 10_000
@@ -24,8 +28,8 @@ EXPANDED_CELLS = 200_000_000  # rows · columns of indicators, powers and intera
 Uses = Sequence[tuple[str, bool]]  # a column's name, and whether it is a category
 
 
-def variables(selection: Selection, uses: Uses) -> tuple[list[Variable], list[Values]]:
-    """Each column's Variable, and its values in the rows to keep."""
+def variables(selection: Selection, uses: Uses) -> tuple[list[ColumnReader], list[Values]]:
+    """Each column's ColumnReader, and its values in the rows to keep."""
     columns = selection.columns
     if any(name == selection.weights for name, _ in uses):
         remedy = "To use it in the regression too, copy it under another name."
@@ -41,14 +45,14 @@ def variables(selection: Selection, uses: Uses) -> tuple[list[Variable], list[Va
     return found, values if selection.keep.all() else [column[selection.keep] for column in values]
 
 
-def _category(selection: Selection, name: str) -> Variable:
+def _category(selection: Selection, name: str) -> ColumnReader:
     column, keep = selection.columns[name], selection.keep
     if column.all_numbers:
         variable = selection.numeric(name)
         levels = np.unique(variable.numbers(column)[keep]).tolist()
         levels = [int(level) if level.is_integer() else level for level in levels]
     else:
-        variable, present = Variable(name), set(column.spread(column.texts, object)[keep])
+        variable, present = ColumnReader(name), set(column.spread(column.texts, object)[keep])
         order = map(label, column.cells.cat.categories) if column.declared else sorted(present)
         levels = [level for level in dict.fromkeys(order) if level in present]
     require_levels(name, len(levels))
@@ -97,14 +101,14 @@ def _side_by_side(full: int | None, values: Sequence[Values], rows: pd.Index) ->
 class Encoder:
     """Turns a frame of the original columns into rows of the design matrix."""
 
-    variables: tuple[Variable, ...]
+    variables: tuple[ColumnReader, ...]
     build: Callable[[Sequence[Values], pd.Index], Array]
     missing: Codes
 
     def __call__(self, frame: Any) -> Array:
         if not isinstance(frame, pd.DataFrame):
             raise InputError(f"X_new must be a pandas DataFrame or an array, not {type(frame)}.")
-        cells = Grid(frame, frame.columns).cells
+        cells = Sheet(frame, frame.columns).cells
         if absent := [v.name for v in self.variables if v.name not in cells]:
             raise InputError(f"X_new lacks {listed(absent)}. It has only {listed(list(cells))}.")
         values = []

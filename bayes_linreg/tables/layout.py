@@ -10,20 +10,22 @@ import pandas as pd
 from bayes_linreg.data.columns import distinct
 from bayes_linreg.display import counted
 from bayes_linreg.errors import InputError, listed
-from bayes_linreg.tables.spelling import MISSING, is_number
+from bayes_linreg.tables.column import MISSING, is_number
 
 HEAD = 100  # rows that are looked at to find the header
 _NO_NAME = re.compile(r"|Unnamed: [\d.]+|\.\.\.\d+")  # as pandas and R write it
-Rows = Sequence[Sequence[str]]
+TextRows = Sequence[Sequence[str]]
 
 
-class Grid:
+class Sheet:
     """Cells under distinct names. A file's index counts its rows as a spreadsheet does."""
 
     mark: str | None = None  # the decimal mark of a text file's columns that are floats already
     usual_mark: str | None = "."  # for 1.234, when no column tells
 
-    def __init__(self, cells: pd.DataFrame, header: Iterable[object], titles: Rows = ()) -> None:
+    def __init__(
+        self, cells: pd.DataFrame, header: Iterable[object], titles: TextRows = ()
+    ) -> None:
         given = [tidy(name) for name in header]
         names = distinct((name or f"column {j}" for j, name in enumerate(given, 1)), False)
         self.cells, pairs = cells.set_axis([*names], axis=1), list(zip(given, names, strict=True))
@@ -46,14 +48,14 @@ def numbered(width: int) -> list[str]:
     return [f"x{j + 1}" for j in range(width)]
 
 
-def usual_width(rows: Rows) -> int:
+def usual_width(rows: TextRows) -> int:
     """The commonest length of the rows with a number in them, or else of all rows."""
     lengths = [len(row) for row in rows if any(map(is_number, row))]
     counts = Counter(lengths or [len(row) for row in rows if any(row)])
     return max(counts, key=lambda width: (counts[width], width), default=0)
 
 
-def first_data_row(rows: Rows) -> int:
+def first_data_row(rows: TextRows) -> int:
     """The first row with numbers where the other rows have theirs."""
     numeric = [{j for j, cell in enumerate(row[:200]) if is_number(cell)} for row in rows]
     counts = Counter(j for places in numeric for j in places)
@@ -66,7 +68,7 @@ def first_data_row(rows: Rows) -> int:
     return len(rows)
 
 
-def header_row(rows: Rows, target: str) -> int | None:
+def header_row(rows: TextRows, target: str) -> int | None:
     """Of the rows above the data: one that is as wide, holds the target, has most words, and has
     no empty row under it, in that order of weight."""
     width = usual_width(rows)
@@ -81,7 +83,7 @@ def header_row(rows: Rows, target: str) -> int | None:
     return max((i for i in range(first_data_row(rows)) if any(rows[i])), key=merit, default=None)
 
 
-def locate(rows: Rows, header: bool, target: str) -> int:
+def locate(rows: TextRows, header: bool, target: str) -> int:
     """The place of the table's first row: its header, if it is to have one."""
     filled = [i for i, row in enumerate(rows) if any(row)]
     if not filled:

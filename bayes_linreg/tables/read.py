@@ -9,11 +9,11 @@ import pandas as pd
 from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.validation import flag
 from bayes_linreg.errors import InputError, listed, unknown
+from bayes_linreg.tables.column import MISSING, Codes
 from bayes_linreg.tables.delimited import read_text
 from bayes_linreg.tables.design import default_design
-from bayes_linreg.tables.layout import Grid, numbered, tidy
+from bayes_linreg.tables.layout import Sheet, numbered, tidy
 from bayes_linreg.tables.selection import Selection
-from bayes_linreg.tables.spelling import MISSING, Codes
 from bayes_linreg.tables.workbook import read_workbook
 
 _OTHER_FORMATS = {".xls", ".parquet", ".feather", ".json", ".gz", ".sav", ".dta", ".rds", ".pdf"}
@@ -71,13 +71,13 @@ def read_table(
     selection = Selection(grid, decimal, codes, weights)
     if formula is None:
         return default_design(selection, name, intercept)
-    from bayes_linreg.tables.terms import formula_design  # formulaic is slow to import
+    from bayes_linreg.tables.formula import formula_design  # formulaic is slow to import
 
     return formula_design(selection, formula, name or None, intercept)
 
 
-def _read_frame(frame: pd.DataFrame, header: bool) -> Grid:
-    grid = Grid(frame, frame.columns if header else numbered(frame.shape[1]))
+def _read_frame(frame: pd.DataFrame, header: bool) -> Sheet:
+    grid = Sheet(frame, frame.columns if header else numbered(frame.shape[1]))
     if index := listed([str(name) for name in frame.index.names if name is not None]):
         grid.notes.append(f"The index {index} is not used; reset_index() would make it a column.")
     return grid

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayes_linreg.errors import InputError, listed, unknown
 from bayes_linreg.tables import layout
-from bayes_linreg.tables.layout import Grid
+from bayes_linreg.tables.layout import Sheet
 
 Sheets = dict[str, list[Any]]  # the rows of cells under each title
 _UNREADABLE = (
@@ -18,7 +18,7 @@ _UNREADABLE = (
 _RECOMPUTE = "Open the workbook in a spreadsheet program, recalculate it and save it."
 
 
-def read_workbook(content: bytes, sheet: str | int | None, header: bool, target: str) -> Grid:
+def read_workbook(content: bytes, sheet: str | int | None, header: bool, target: str) -> Sheet:
     sheets, visible = _sheets(content, data_only=True)
     title = _chosen(sheets, visible, sheet)
     saved = sheets[title]
@@ -41,7 +41,7 @@ def read_workbook(content: bytes, sheet: str | int | None, header: bool, target:
     if late := [formulas[i, j].coordinate for i, j in uncomputed if i >= start]:
         raise InputError(f"Cell {late[0]} holds a formula with no computed value. {_RECOMPUTE}")
     names = head[top] if header else layout.numbered(cells.shape[1])
-    grid = Grid(cells[used.any(axis=1)].loc[start + 1 :], names, head[:top])
+    grid = Sheet(cells[used.any(axis=1)].loc[start + 1 :], names, head[:top])
     if len(sheets) > 1:
         grid.notes.insert(0, f"Read the sheet {title!r}.")
     numbers = (cell for row in saved[start:] for cell in row if cell.data_type == "n")
