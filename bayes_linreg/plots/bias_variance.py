@@ -16,7 +16,7 @@ from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.validation import Array, penalty_values, vector, whole
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.ridge import ridge
-from bayes_linreg.exact.risk import Risk
+from bayes_linreg.exact.risk import RiskCurve
 from bayes_linreg.exact.spectrum import spectrum
 from bayes_linreg.fitting.result import Fit
 from bayes_linreg.plots.curves import Curves, true_values
@@ -30,9 +30,9 @@ ZERO = "λ = 0 has no place on a logarithmic axis, and is left out."
 
 
 @plot
-def plot_risk(page: Page, risk: Risk) -> Figure:
+def plot_risk(page: Page, risk: RiskCurve) -> Figure:
     """Ridge's squared bias, variance and their sum, against ML's risk and any simulation."""
-    if not isinstance(risk, Risk):
+    if not isinstance(risk, RiskCurve):
         raise InputError(f"Pass the result of risk(), not {type(risk).__name__}.")
     order, look = rising(risk.penalties), theme()
     x, total = risk.penalties[order], risk.total[order]
