@@ -65,7 +65,7 @@ def read_assumptions(
             "A Laplace prior needs one known number for each of σ and s, and has mean zero. "
             'Give those, or use prior="normal".'
         )
-    return Assumptions(noise, LaplacePrior(assumptions.prior_sd))
+    return Assumptions(noise, LaplacePrior.of(data.columns, assumptions.prior_sd))
 
 
 def prior_family(value: Any) -> str:

@@ -15,7 +15,7 @@ from bayes_linreg.checks.comparison import verdict
 from bayes_linreg.checks.diagnosis import diagnose
 from bayes_linreg.checks.draw_rows import missed_tails
 from bayes_linreg.checks.judge import judge
-from bayes_linreg.checks.report import Report, with_derived_scales
+from bayes_linreg.checks.report import FitReport
 from bayes_linreg.checks.rounding import TOLERANCE
 from bayes_linreg.data.dataset import Dataset, dataset
 from bayes_linreg.data.limits import require_sampled
@@ -81,7 +81,7 @@ def check(
     compress: bool | None = None,
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
-) -> Report:
+) -> FitReport:
     """Check PyMC's MAP, log density and draws against the exact answers.
 
     The noise and the prior are settled as in `fit`. `model` checks that your own `pm.Model` is
@@ -113,7 +113,7 @@ def check_fit(
     compress: bool | None = None,
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
-) -> Report:
+) -> FitReport:
     """`check`, for a fit that is already made."""
     settings, data, own = Settings.of(draws, tune, chains, seed), exact.data, model is None
     n, d = data.n_rows, len(data.columns.labels)
@@ -144,10 +144,11 @@ def check_fit(
             f"{ours} = {theirs}" for ours, theirs in zip(data.names, unknowns.labels, strict=True)
         ]
         remarks.append(f"In your model, {', '.join(pairs[:12])}{', …' if pairs[12:] else '.'}")
-    if own and candidate.draws:  # λ too, so that draws.nc has all of the posterior's scales
-        for name, values in with_derived_scales(exact.posterior, candidate.draws.scales).items():
+    if own and exact.posterior and candidate.draws:
+        # λ too, so that draws.nc has all of the posterior's scales.
+        for name, values in exact.posterior.with_derived_scales(candidate.draws.scales).items():
             candidate.draws.tree["posterior"][name] = xr.DataArray(values, dims=("chain", "draw"))
-    return Report(
+    return FitReport(
         **{field.name: getattr(exact, field.name) for field in fields(Fit)}
         | findings(exact.posterior, candidate, settings, remarks),
         checks=tuple(rows),
@@ -172,7 +173,7 @@ def findings(post: Any, candidate: Candidate, settings: Settings, remarks: list[
             f"find_MAP stopped {mode.shortfall:.2g} posterior sd short. Newton's method went on "
             "from there, using only the model's own gradient and Hessian.",
         ]
-    scales = with_derived_scales(post, draws.scales)
+    scales = post.with_derived_scales(draws.scales) if post else {}
     return {
         "map": mode.weights if mode else None,
         "draws": draws.tree,

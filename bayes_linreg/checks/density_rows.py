@@ -42,7 +42,7 @@ def laplace_row(fit: Fit, density: Density, rounding: Rounding) -> Comparison:
     """The MAP alone would pass a model whose σ and s are both off, but keep the lasso's penalty."""
 
     def log_joint(weights: Array) -> Array:
-        z = weights[:, fit.data.columns.penalised] / fit.assumptions.scales_at({})[1]
+        z = weights[:, fit.data.columns.penalised] / fit.assumptions.scales.s
         return fit.gaussian.log_density(weights) + np.sum(z**2 / 2 - np.sqrt(2) * np.abs(z), axis=1)
 
     gap = _gap(log_joint, density, rounding)

@@ -32,7 +32,7 @@ SLIPS = {
 
 def diagnose(reading: Reading, data: Dataset, assumptions: Assumptions) -> list[str]:
     meant = assumptions.given(reading.scales)
-    sigma, s = meant.scales_at({})
+    sigma, s = meant.scales
     likelihood = list(_likelihood(reading, data, sigma, s))
     if reading.mixed and not (
         reading.likelihood.noise_sd(data.factor) or _broadcast(reading, data, sigma)
@@ -74,7 +74,7 @@ def _wrong_sd(
 
 
 def _prior(found: Quadratic, data: Dataset, meant: Assumptions) -> Iterator[str]:
-    (sigma, s), family = meant.scales_at({}), "Laplace" if meant.laplace else "Gaussian"
+    (sigma, s), family = meant.scales, "Laplace" if meant.laplace else "Gaussian"
     if not found.finite:
         yield f"Your prior on w is not {family}: it rules out some values, as a bounded one does."
         return
@@ -85,7 +85,7 @@ def _prior(found: Quadratic, data: Dataset, meant: Assumptions) -> Iterator[str]
             yield "Your intercept has a prior of its own. An unpenalised one is `pm.Flat`."
     gaussian, b = found.exact[part].all(), found.laplace[part]
     if flat[part].all() and meant.prior.scale != np.inf:
-        sd = f" with sd {s:.6g}" if meant.has_one_prior_sd else ""
+        sd = f" with sd {s:.6g}" if meant.prior.has_one_sd else ""
         yield f"Your prior on w is flat, so its MAP is ML. Give w a {family} prior{sd}."
     elif not meant.laplace and gaussian:
         P = precision_root(meant.gaussian)[:, part] / s

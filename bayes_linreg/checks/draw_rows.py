@@ -54,7 +54,7 @@ class Scores(NamedTuple):
             return cls(w, w, of_scales, False)
         marginal = _normal_scores(post.marginals, w)
         possible = np.all(np.abs(of_scales) < 8)  # a scale outside its support whitens nothing
-        if possible and drawn.keys() >= set(free_scales(post)):
+        if possible and drawn.keys() >= set(post.free_scales):
             return cls(marginal, post.whiten(w, drawn), of_scales)
         # Without each draw's scales, take the principal axes of the exact correlations.
         exact = post.sample(max(2000, 20 * len(post.names)))
@@ -67,12 +67,6 @@ class Scores(NamedTuple):
     @property
     def columns(self) -> Array:
         return np.dstack([self.weights, self.whitened, self.scales])
-
-
-def free_scales(post: Posterior) -> list[str]:
-    """The unknown scales, without those that follow from the others, as λ does."""
-    assumptions = getattr(post, "assumptions", None)
-    return list(assumptions.unknown if assumptions else post.scales)
 
 
 def _normal_scores(marginal: Any, values: Array) -> Array:

@@ -10,6 +10,7 @@ from bayes_linreg.checks.draw_rows import DrawTests, Health
 from bayes_linreg.checks.mode_rows import lasso_rows, raw_rows_row, ridge_row, scale_row
 from bayes_linreg.checks.rounding import HOPELESS, TOO_COARSE, ModelRounding, Rounding
 from bayes_linreg.exact.posterior import Posterior
+from bayes_linreg.exact.regression import RegressionPosterior
 from bayes_linreg.fitting.fit import Fit
 from bayes_linreg.inference.candidate import Candidate
 
@@ -54,19 +55,14 @@ def judge(
         moments = tests.if_healthy(tests.moment_rows())
         if not rounding.mean <= HOPELESS:
             moments = [row.undecided(TOO_COARSE) for row in moments]
-        elif verdict(moments) != "pass" and _has_several_peaks(post):
+        elif verdict(moments) != "pass" and post.has_several_peaks:
             moments = [row.undecided(SEVERAL_PEAKS) for row in moments]
         rows += [*moments, *tests.health.rows()]
     return rows
 
 
 def _rounding(reference: Fit | Posterior) -> Rounding:
-    if hasattr(reference, "gaussian"):
+    if isinstance(reference, Fit | RegressionPosterior):
         return Rounding(reference.gaussian)
     weights, scales = reference.draw(1, np.random.default_rng(0))
     return ModelRounding(reference, weights[0], {name: value[0] for name, value in scales.items()})
-
-
-def _has_several_peaks(post: Posterior) -> bool:
-    quadrature = getattr(getattr(post, "integral", post), "quadrature", None)
-    return bool(quadrature) and any(len(peaks) > 1 for peaks in quadrature.peaks.values())  # type: ignore[union-attr]

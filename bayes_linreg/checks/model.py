@@ -16,9 +16,8 @@ from bayes_linreg.checks.check import findings
 from bayes_linreg.checks.comparison import verdict
 from bayes_linreg.checks.draw_rows import missed_tails
 from bayes_linreg.checks.judge import judge
-from bayes_linreg.checks.report import Report, moments_table
+from bayes_linreg.checks.report import Report
 from bayes_linreg.data.limits import require_sampled
-from bayes_linreg.data.validation import Array
 from bayes_linreg.display import Table
 from bayes_linreg.fitting.solve import ModelPosterior, for_pymc, solve
 from bayes_linreg.inference.mode import find_mode
@@ -51,14 +50,10 @@ def check_model(
         diagnosis = [] if verdict(rows) == "pass" else missed_tails(post, drawn)
     drawn.tree["posterior"] = _recentred(post, drawn.tree["posterior"].to_dataset(), -1)
     return ModelReport(
-        **dict.fromkeys(["data", "assumptions", "ml", "selection"]),  # type: ignore[arg-type]
         **findings(post, candidate, settings, [] if post.mode else [post.why_no_mode]),
-        reference=post,  # type: ignore[arg-type]
-        origins=(),
-        advice=(),
+        reference=post,
         warnings=post.warnings,
         checks=tuple(rows),
-        compressed=False,
         diagnosis=tuple(diagnosis),
     )
 
@@ -96,41 +91,20 @@ def _recentred(post: ModelPosterior, draws: xr.Dataset, sign: int) -> xr.Dataset
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ModelReport(Report):
-    """A solved model has no X, so `data`, `ml` and the ridge settings are None."""
+    """The result of `check_model`. A solved model has no X, so `data` and `ml` are None."""
 
-    prior = "normal"
-    noise_sd = prior_sd = penalty = l1_penalty = None
-    gaussian = None  # type: ignore[assignment]
-
-    def _finite(self, moment: str) -> Array:
-        post = self.reference
-        assert isinstance(post, ModelPosterior)
-        if np.isfinite(values := getattr(post, moment)).all():
-            return values
-        low, high = post.interval(0.68)
-        return np.where(
-            np.isfinite(values), values, (high + (low if moment == "mean" else -low)) / 2
-        )
+    reference: ModelPosterior
 
     def model_table(self) -> Table:
-        table = self.reference.table()  # type: ignore[union-attr]
+        table = self.reference.table()
         return Table({}, table.title, table.notes)
 
-    def table(self) -> Table:
-        return moments_table(self.reference, self.samples, self.scale_samples)
-
-    @property
-    def summary(self) -> str:
-        return self.finding
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return tuple(note for table in self.tables() for note in table.notes)
+    def tables(self) -> list[Table]:
+        return [self.model_table(), *super().tables()]
 
     def with_predictions(self, seed: int = 0) -> Any:
         """The draws, ready for `az.loo` and ArviZ's predictive plots."""
         post, tree = self.reference, self.draws.copy()
-        assert isinstance(post, ModelPosterior)
         sampled = _recentred(post, tree["posterior"].to_dataset(), 1)
         options = {"model": post.model, "progressbar": False}
         options["var_names"] = [rv.name for rv in post.model.observed_RVs]

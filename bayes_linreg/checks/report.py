@@ -1,108 +1,128 @@
-"""The result of a check."""
+"""The result of a check: whatever has a verdict is a `Report`."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from bayes_linreg.checks.comparison import Comparison, comparison_table, not_passed, verdict
 from bayes_linreg.data.validation import Array
 from bayes_linreg.display import Table
-from bayes_linreg.fitting.fit import Fit
+from bayes_linreg.exact.marginals import Moments
+from bayes_linreg.fitting.result import Analysis, Fit
 
 FAINT_PRIOR = 0.1  # posterior sds: a shift that a few thousand draws can only just see
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Report(Fit):
-    """The closed forms of a `Fit`, what PyMC found, and how the two compare."""
+class Report(Analysis):
+    """What is known exactly, what a sampler found, and how the two compare."""
 
-    checks: tuple[Comparison, ...]
     samples: Array
-    seed: int
-    tune: int
-    compressed: bool
+    checks: tuple[Comparison, ...]
+    diagnosis: tuple[str, ...]  # the likely cause, if the verdict is not a pass
     remarks: tuple[str, ...]  # on how the check was made
-    diagnosis: tuple[str, ...]  # what a user's model does instead, if it failed
-    scale_samples: dict[str, Array]  # chain × draw, for each of the posterior's scales
+    # How we ran PyMC. They say nothing of draws that were handed to us.
+    seed: int | None = None
+    tune: int | None = None
+    compressed: bool = False
 
     @property
     def verdict(self) -> str:
-        """The worst of the rows: "pass", then "inconclusive", then "fail"."""
+        """The worst result among the checks: "pass", then "inconclusive", then "fail"."""
         return verdict(self.checks)
-
-    def _estimates(self) -> dict[str, Any]:
-        exact = super()._estimates()
-        sd = {"posterior sd": exact.pop("posterior sd")} if self.posterior else {}
-        mean, spread = self.sample_moments()
-        found = {} if self.map is None else {"PyMC's MAP": self.map}
-        return exact | found | {"draws' mean": mean} | sd | {"draws' sd": spread}
-
-    def sample_moments(self) -> tuple[Array, Array]:
-        """The mean and sd of each weight's draws."""
-        unit = self.spread  # keeps the squares in range
-        return self.samples.mean(axis=(0, 1)), unit * (self.samples / unit).std(axis=(0, 1))
-
-    def checks_table(self) -> Table:
-        return comparison_table(self.checks, self.remarks)
-
-    def tables(self) -> list[Table]:
-        return [*super().tables(), self.checks_table()]
 
     @property
     def finding(self) -> str:
         """In plain words, what agreed and how closely, or what did not."""
         if self.verdict != "pass":
             return " ".join([not_passed(self.checks, "PyMC and the closed form"), *self.diagnosis])
-        first, count = self.checks[0], self.samples.shape[0] * self.samples.shape[1]
+        first = self.checks[0]
         closeness = f"to {first.error:.1g} {first.unit}" if first.error else "to the last digit"
         if not self.posterior:
             return (
                 f"Pass. PyMC's MAP is the lasso {closeness}, and the sampler is healthy. This "
                 "posterior has no closed form, so the draws were compared with nothing."
             )
-        if self.map is None:
-            lead = "PyMC's log density obeys Bayes' rule"
-        else:
-            ridge = "ridge at its own scales" if self.scale_samples else "the ridge solution"
-            ridge = ridge if self.names else "the exact mode"
-            lead = f"PyMC's MAP is {ridge} {closeness}, its log density obeys Bayes' rule"
+        lead = "PyMC's log density obeys Bayes' rule"
+        if self.map is not None:
+            lead = (
+                f"PyMC's MAP is {self._mode_name()} {closeness}, its log density obeys Bayes' rule"
+            )
+        count = np.prod(self.samples.shape[:2])
         return (
             f"Pass. {lead}, and its {count:,} draws match the exact posterior within Monte Carlo "
             "error."
         )
 
+    def _mode_name(self) -> str:
+        if not self.names:
+            return "the exact mode"
+        return "ridge at its own scales" if self.scale_samples else "the ridge solution"
+
     @property
     def summary(self) -> str:
-        parts = [self.finding, super().summary]
+        return self.finding
+
+    def sample_moments(self) -> Moments:
+        """The mean and sd of each weight's draws."""
+        return _moments(self.samples)
+
+    def table(self) -> Table:
+        """The exact mean and sd of each weight and scale, beside those of its draws."""
+        assert self.posterior
+        scales = [self.scales[name] for name in self.scale_samples]
+        drawn = _moments(np.dstack([self.samples, *self.scale_samples.values()]))
+        columns = {
+            "variable": [*self.names, *self.scale_samples],
+            "exact mean": [*self.posterior.mean, *(scale.mean for scale in scales)],
+            "draws' mean": drawn.mean,
+            "exact sd": [*self.posterior.sd, *(scale.sd for scale in scales)],
+            "draws' sd": drawn.sd,
+        }
+        return Table(columns)
+
+    def checks_table(self) -> Table:
+        """Each check, with what was found and its limit."""
+        return comparison_table(self.checks, self.remarks)
+
+    def tables(self) -> list[Table]:
+        return [self.table(), self.checks_table()]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FitReport(Fit, Report):
+    """The result of `check`, which is a fit as well as a report."""
+
+    samples: Array
+
+    def _estimates(self) -> dict[str, Array]:
+        columns = super()._estimates()
+        exact_sd = columns.pop("posterior sd", None)
+        drawn = self.sample_moments()
+        if self.map is not None:
+            columns["PyMC's MAP"] = self.map
+        columns["draws' mean"] = drawn.mean
+        if exact_sd is not None:
+            columns["posterior sd"] = exact_sd
+        columns["draws' sd"] = drawn.sd
+        return columns
+
+    def tables(self) -> list[Table]:
+        return [*super().tables(), self.checks_table()]
+
+    @property
+    def summary(self) -> str:
+        sentences = [self.finding, super().summary]
         faint = self.ml.unique and self.ml_distance.max() < FAINT_PRIOR
         if faint and self.posterior and self.penalty != 0:
-            parts.append("So faint a prior could be wrong without the draws alone showing it.")
-        return " ".join(parts)
+            sentences.append("So faint a prior could be wrong without the draws alone showing it.")
+        return " ".join(sentences)
 
 
-def with_derived_scales(post: Any, drawn: dict[str, Array]) -> dict[str, Array]:
-    """Draws of the free scales, and of those that follow from them, such as λ."""
-    if not (
-        drawn and hasattr(post, "assumptions") and drawn.keys() >= post.assumptions.unknown.keys()
-    ):
-        return drawn
-    sigma, s = post.assumptions.scales_at(drawn)
-    every = {"noise_sd": sigma, "prior_sd": s, "penalty": (sigma / s) ** 2}
-    return {name: every[name] for name in post.scales}
-
-
-def moments_table(post: Any, samples: Any, scales: dict[str, Array]) -> Table:
-    """The exact mean and sd of each weight and scale, beside those of its draws."""
-    values = np.dstack([samples, *scales.values()])
-    unit, marginals = np.abs(values).max(axis=(0, 1)).clip(1e-300), [post.scales[s] for s in scales]
-    columns = {
-        "variable": [*post.names, *scales],
-        "exact mean": [*post.mean, *(marginal.mean for marginal in marginals)],
-        "draws' mean": values.mean(axis=(0, 1)),
-        "exact sd": [*post.sd, *(marginal.sd for marginal in marginals)],
-        "draws' sd": unit * (values / unit).std(axis=(0, 1)),
-    }
-    return Table(columns)
+def _moments(samples: Array) -> Moments:
+    """The mean and sd of each variable, from an array of chain × draw × variable."""
+    over = (0, 1)
+    unit = np.abs(samples).max(axis=over).clip(1e-300)  # keeps the squares in range
+    return Moments(samples.mean(axis=over), unit * (samples / unit).std(axis=over))

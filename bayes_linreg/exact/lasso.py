@@ -58,6 +58,14 @@ class LassoMode:
         return self.gaussian.warnings
 
     @property
+    def centre(self) -> Array:
+        return self.mode.weights
+
+    @property
+    def spread(self) -> Array:
+        return self.gaussian.sd
+
+    @property
     def mode(self) -> Mode:
         return Mode(read_only(self.weights), {})
 

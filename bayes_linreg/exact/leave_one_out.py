@@ -114,7 +114,7 @@ def loo_densities(post: RegressionPosterior, data: Dataset) -> Array:
         found, (sigma, s) = post.spectrum, post.scales_of(post.quadrature.nodes)
     else:
         found = Spectrum.of(post.form.space)
-        sigma, s = np.atleast_1d(*post.gaussian.assumptions.scales_at({}))
+        sigma, s = np.atleast_1d(*post.gaussian.assumptions.scales)
     lost, densities = found.lost((sigma / s) ** 2), np.empty(data.n_rows)
     v = np.ones(data.n_rows) if data.row_weights is None else data.row_weights
     interpolates = post.form.free_rows == found.space.rank

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -15,6 +15,13 @@ from bayes_linreg.errors import InputError
 
 BLOCK = 2**16  # nodes × values that a mixture evaluates at once, to stay in the processor's cache
 ROOT_2PI = np.sqrt(2 * np.pi)
+
+
+class Moments(NamedTuple):
+    """The mean and the sd of each entry of a variable."""
+
+    mean: Array
+    sd: Array
 
 
 class Marginal(ABC):

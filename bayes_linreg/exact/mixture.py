@@ -123,6 +123,10 @@ class MixturePosterior(RegressionPosterior):
     def warnings(self) -> tuple[str, ...]:
         return self.data_warnings + peak_warnings(self.quadrature)
 
+    @property
+    def has_several_peaks(self) -> bool:
+        return bool(peak_warnings(self.quadrature))
+
     @cached_property
     def gaussian(self) -> GaussianPosterior:
         q = self.quadrature

@@ -47,6 +47,10 @@ class Posterior(Result, ABC):
 
     @property
     @abstractmethod
+    def n_rows(self) -> int: ...
+
+    @property
+    @abstractmethod
     def log_evidence(self) -> float:
         """log p(y), with any flat weight integrated out under density 1."""
 
@@ -63,6 +67,37 @@ class Posterior(Result, ABC):
     def scales(self) -> Mapping[str, Marginal]:
         """The posterior of each unknown scale, by name."""
         return {}
+
+    @property
+    def free_scales(self) -> tuple[str, ...]:
+        """The unknown scales, without those that follow from the others, as λ does."""
+        return tuple(self.scales)
+
+    def with_derived_scales(self, values: Mapping[str, Array]) -> dict[str, Array]:
+        """Values of the free scales, joined by those of the scales that follow from them."""
+        return dict(values)
+
+    @property
+    def has_several_peaks(self) -> bool:
+        """Whether the posterior of some scale has more than one peak."""
+        return False
+
+    @cached_property
+    def centre(self) -> Array:
+        """A finite value in the bulk of each weight's posterior: the MAP, the mean or the median."""
+        if self.mode is not None:
+            return self.mode.weights
+        if np.isfinite(self.mean).all():
+            return self.mean
+        return np.where(np.isfinite(self.mean), self.mean, self.marginals.quantile(0.5))
+
+    @cached_property
+    def spread(self) -> Array:
+        """A finite width for each weight's posterior: the sd, or half of the 68% interval."""
+        if np.isfinite(self.sd).all():
+            return self.sd
+        lower, upper = self.interval(0.68)
+        return np.where(np.isfinite(self.sd), self.sd, (upper - lower) / 2)
 
     @property
     def error(self) -> float:

@@ -109,6 +109,15 @@ class RegressionPosterior(Posterior):
     def penalty(self) -> float | None:
         return self.assumptions.penalty
 
+    @property
+    def free_scales(self) -> tuple[str, ...]:
+        return tuple(self.assumptions.unknown)
+
+    def with_derived_scales(self, values: Mapping[str, Array]) -> dict[str, Array]:
+        if not values.keys() >= set(self.free_scales):
+            return dict(values)
+        return self.assumptions.uncertain_scales(self.assumptions.scales_at(values))
+
     @cached_property
     def marginals(self) -> Marginal:
         return self._marginal(self.form.every_weight)
@@ -188,9 +197,9 @@ class RegressionPosterior(Posterior):
         a, functions = self.assumptions, dict[str, Any]()
         if a.noise_sd is None:
             functions["noise_sd"] = lambda sigma, s: sigma
-        if a.has_one_prior_sd and a.prior_sd is None:
+        if a.prior.has_one_sd and a.prior_sd is None:
             functions["prior_sd"] = lambda sigma, s: s
-        if a.has_one_prior_sd and a.penalty is None:
+        if a.prior.has_one_sd and a.penalty is None:
             functions["penalty"] = lambda sigma, s: (sigma / s) ** 2
         return functions
 
@@ -205,7 +214,7 @@ class RegressionPosterior(Posterior):
         title = f"Posterior after {counted(self.n_rows, 'row')}. {self.assumptions.describe()}"
         notes = [
             f"Log evidence {self.log_evidence + 0:.6g}; effective dof {self.effective_dof:.4g}.",
-            *self.assumptions.notes(self.columns),
+            *self.assumptions.prior.notes(self.columns),
         ]
         if self.columns.scaling:
             notes.append("The weights are for standardised columns.")

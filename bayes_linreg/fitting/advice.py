@@ -47,7 +47,7 @@ def warnings(
 
 def unit_notes(data: Dataset, assumptions: Assumptions) -> list[str]:
     sds = _sds(data)
-    if not assumptions.has_one_prior_sd or _ratio(sds) < VERY_UNEQUAL_SDS:
+    if not assumptions.prior.has_one_sd or _ratio(sds) < VERY_UNEQUAL_SDS:
         return []
     wide, narrow = (data.columns.labels[j] for j in (np.nanargmax(sds), np.nanargmin(sds)))
     return [
@@ -70,7 +70,7 @@ def _ratio(sds: Array) -> float:
 def _units(data: Dataset, post: GaussianPosterior) -> Iterator[str]:
     """Compare with a prior that shrinks as much in all, but treats the columns alike."""
     sds, assumptions = _sds(data), post.assumptions
-    if not assumptions.has_one_prior_sd or _ratio(sds) < UNEQUAL_SDS:
+    if not assumptions.prior.has_one_sd or _ratio(sds) < UNEQUAL_SDS:
         return
     sds = np.nan_to_num(sds, nan=np.exp(np.nanmean(np.log(sds))))
     found = spectrum(data.factor.rescaled(np.zeros(len(sds)), sds))
@@ -81,7 +81,7 @@ def _units(data: Dataset, post: GaussianPosterior) -> Iterator[str]:
     low, high = np.log(found.penalty_grid(2))
     if not excess_dof(low) > 0 > excess_dof(high):  # the prior does next to nothing, or everything
         return
-    s = assumptions.scales_at({})[0] / np.exp(brentq(excess_dof, low, high, xtol=1e-3) / 2)
+    s = assumptions.scales.sigma / np.exp(brentq(excess_dof, low, high, xtol=1e-3) / 2)
     prior = replace(assumptions.gaussian, scale=1.0, sds=s / sds)
     alike = GaussianPosterior.under(replace(assumptions, prior=prior), data.columns, data.factor)
     gaps = (np.abs(post.mean - alike.mean) / np.maximum(post.sd, alike.sd))[data.columns.penalised]
@@ -102,7 +102,7 @@ def _plugged_in(data: Dataset, origins: tuple[str, ...], post: GaussianPosterior
     by_evidence = [origin == "evidence" for origin in origins[:2]]
     if not any(by_evidence):
         return
-    (sigma, s), dof = post.assumptions.scales_at({}), post.effective_dof - data.intercept
+    (sigma, s), dof = post.assumptions.scales, post.effective_dof - data.intercept
     s_matters = by_evidence[1] and dof < min(30, 0.98 * post.form.space.rank)
     if data.n_rows - post.effective_dof > 60 and not s_matters:
         return  # so many degrees of freedom leave little uncertainty to ignore
@@ -131,7 +131,7 @@ def _at_odds(post: RegressionPosterior, ml: MaximumLikelihood) -> Iterator[str]:
     if not ml.residual_sd > 0:
         return
     sd_y, mean_weight = post.factor.spreads[-1], post.factor.total_weight / post.n_rows
-    if post.assumptions.family == "weak" and ml.residual_sd > 3 * sd_y and mean_weight > 2:
+    if post.assumptions.prior.family == "weak" and ml.residual_sd > 3 * sd_y and mean_weight > 2:
         yield (
             f"The row weights average {mean_weight:.3g}, but the weak prior on σ suits weights "
             "near 1, so the intervals are too narrow. Divide the row weights by their mean."

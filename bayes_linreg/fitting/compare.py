@@ -85,7 +85,7 @@ def compare(fits: Mapping[str, Fit]) -> ModelComparison:
 
 
 def _posterior(name: str, fit: Fit) -> RegressionPosterior:
-    if not isinstance(fit, Fit) or fit.data is None:
+    if not isinstance(fit, Fit):
         raise InputError(
             f"{name!r} is a {type(fit).__name__} without the rows. Pass the result of fit or "
             "check, which take the same arguments as posterior."

@@ -1,9 +1,10 @@
-"""The result of `fit`, and how it prints."""
+"""What `fit` and the checks return: the exact answer, beside whatever a sampler found."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -15,139 +16,210 @@ from bayes_linreg.exact.cross_validation import CrossValidation
 from bayes_linreg.exact.gaussian import GaussianPosterior
 from bayes_linreg.exact.lasso import LassoMode
 from bayes_linreg.exact.least_squares import MaximumLikelihood
+from bayes_linreg.exact.marginals import Marginal
+from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.exact.regression import SYMBOLS, RegressionPosterior
 from bayes_linreg.fitting.settle import ORIGINS
 
+if TYPE_CHECKING:
+    from xarray import DataTree
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fit(Result):
-    """ML beside all that is known exactly under the assumptions.
+class Analysis(Result):
+    """The members that every fit and every report has. Those that do not apply are None."""
 
-    `noise_sd`, `prior_sd` and `penalty` are None where they are not one known number.
-    """
+    reference: Posterior | LassoMode  # all that is known exactly
+    warnings: tuple[str, ...] = ()  # to be read before trusting the numbers
 
-    data: Dataset
-    assumptions: Assumptions
-    reference: RegressionPosterior | LassoMode
-    ml: MaximumLikelihood
-    origins: tuple[str, ...]  # of noise_sd, prior_sd and penalty: keys of ORIGINS
-    selection: CrossValidation | None
-    warnings: tuple[str, ...]  # to be read before trusting the numbers
-    advice: tuple[str, ...]  # notes of less weight
-    # What PyMC found, which only a check fills in.
+    # These need a Dataset, which a solved model does not have.
+    data: Dataset | None = None
+    assumptions: Assumptions | None = None
+    ml: MaximumLikelihood | None = None
+    selection: CrossValidation | None = None
+    origins: tuple[str, ...] = ()  # of noise_sd, prior_sd and penalty: keys of ORIGINS
+
+    # What a sampler found, which only a check fills in.
     map: Array | None = None
     samples: Array | None = None  # chain × draw × weight
-    draws: Any = None  # the same as a DataTree, for ArviZ
+    scale_samples: dict[str, Array] = field(default_factory=dict)  # each chain × draw
+    draws: DataTree | None = None  # the same draws, for ArviZ
+    draws_label: ClassVar[str] = "PyMC's draws"
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The names of the weights. Every vector follows their order."""
         return self.reference.names
 
     @property
-    def prior(self) -> str:
-        return self.assumptions.family
+    def posterior(self) -> Posterior | None:
+        """The exact posterior, or None under a Laplace prior, where it has no closed form."""
+        return self.reference if isinstance(self.reference, Posterior) else None
 
     @property
-    def noise_sd(self) -> float | None:
-        return self.assumptions.noise_sd
-
-    @property
-    def prior_sd(self) -> float | None:
-        return self.assumptions.prior_sd
-
-    @property
-    def penalty(self) -> float | None:
-        return self.assumptions.penalty
-
-    @property
-    def l1_penalty(self) -> float | None:
-        return self.assumptions.l1_penalty
-
-    @property
-    def estimator(self) -> str:
-        return "lasso" if isinstance(self.reference, LassoMode) else "ridge"
-
-    @property
-    def posterior(self) -> RegressionPosterior | None:
-        """None under a Laplace prior, whose posterior has no closed form."""
-        return None if isinstance(self.reference, LassoMode) else self.reference
+    def scales(self) -> Mapping[str, Marginal]:
+        """The posterior of each unknown scale, by name."""
+        return self.posterior.scales if self.posterior else {}
 
     @property
     def exact_map(self) -> Array | None:
-        """Ridge or the lasso. None if the posterior has no mode, as when s is unknown."""
-        return mode.weights if (mode := self.reference.mode) else None
+        """Ridge or the lasso, or None if the posterior has no mode, as when s is unknown."""
+        mode = self.reference.mode
+        return mode.weights if mode else None
+
+    @property
+    def estimator(self) -> str:
+        """What the MAP is called: "ridge" or "lasso"."""
+        return "ridge" if self.posterior else "lasso"
+
+    @property
+    def centre(self) -> Array:
+        """A finite value in the bulk of each weight's posterior: the MAP, if there is one."""
+        return self.reference.centre
+
+    @property
+    def spread(self) -> Array:
+        """A finite width for each weight's posterior: its sd, if it has one."""
+        return self.reference.spread
+
+    @property
+    def ml_distance(self) -> Array | None:
+        """How far each ML weight lies from the MAP, in posterior sds."""
+        if self.ml is None:
+            return None
+        return np.abs(self.ml.weights - self.centre) / self.spread
+
+    @property
+    def prior(self) -> str:
+        """The prior's family: "normal", "weak" or "laplace"."""
+        return self.assumptions.prior.family if self.assumptions else "normal"
+
+    @property
+    def noise_sd(self) -> float | None:
+        """σ, or None unless it is one known number."""
+        return self.assumptions.noise_sd if self.assumptions else None
+
+    @property
+    def prior_sd(self) -> float | None:
+        """s, or None unless it is one known number."""
+        return self.assumptions.prior_sd if self.assumptions else None
+
+    @property
+    def penalty(self) -> float | None:
+        """λ = σ²/s², or None unless it is one known number."""
+        return self.assumptions.penalty if self.assumptions else None
+
+    @property
+    def l1_penalty(self) -> float | None:
+        """The lasso's penalty on ‖w‖₁, or None unless the prior is Laplace."""
+        return self.assumptions.l1_penalty if self.assumptions else None
+
+    @property
+    def summary(self) -> str:
+        """The result in plain words."""
+        return ""
+
+    def tables(self) -> list[Table]:
+        """The tables that are printed between the warnings and the summary."""
+        return []
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The notes on the data, and those under the tables."""
+        notes = list(self.data.notes) if self.data else []
+        for table in self.tables():
+            notes += table.notes
+        return tuple(notes)
+
+    def _parts(self) -> list[Table]:
+        return [Table({}, warnings=self.warnings), *self.tables(), Table({}, self.summary)]
+
+    def __repr__(self) -> str:
+        texts = [repr(table) for table in self._parts()]
+        return "\n\n".join(text for text in texts if text)
+
+    def _repr_html_(self) -> str:
+        return "".join(table._repr_html_() for table in self._parts())
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit(Analysis):
+    """ML beside all that is known exactly of a regression on a `Dataset`."""
+
+    reference: RegressionPosterior | LassoMode
+    data: Dataset
+    assumptions: Assumptions
+    ml: MaximumLikelihood
+    advice: tuple[str, ...]  # notes that matter less than the warnings
+
+    if TYPE_CHECKING:  # a fit has narrower types for these
+
+        @property
+        def posterior(self) -> RegressionPosterior | None: ...
+
+        @property
+        def ml_distance(self) -> Array: ...
 
     @property
     def gaussian(self) -> GaussianPosterior:
         """The posterior itself, or the nearest one with a Gaussian prior and known scales."""
         return self.reference.gaussian
 
-    @property
-    def centre(self) -> Array:
-        """A finite value in the bulk of each weight's posterior: the MAP, or else the mean."""
-        if (mode := self.exact_map) is not None:
-            return mode
-        return self._finite("mean")
-
-    @property
-    def spread(self) -> Array:
-        """A finite width for each weight's posterior, to measure gaps and choose axes by."""
-        return self._finite("sd")
-
-    def _finite(self, moment: str) -> Array:
-        values = getattr(self.posterior or self.gaussian, moment)
-        finite = np.isfinite(values)
-        return values if finite.all() else np.where(finite, values, getattr(self.gaussian, moment))
-
-    @property
-    def ml_distance(self) -> Array:
-        """How far each ML weight lies from the MAP, in posterior sds."""
-        return np.abs(self.ml.weights - self.centre) / self.spread
-
-    def with_predictions(self, seed: int = 0) -> Any:
+    def with_predictions(self, seed: int = 0) -> DataTree:
         """A check's draws, or exact ones, ready for `az.loo` and ArviZ's predictive plots."""
         from bayes_linreg.fitting.predictions import with_predictions  # xarray is slow to import
 
         return with_predictions(self, seed)
 
     def model_table(self) -> Table:
-        data, scales = self.data, self.posterior.scales if self.posterior else {}
-        columns = counted(len(data.columns.labels), "column")
-        if data.columns.scaling:
-            columns += " (standardised)"
-        rows = counted(data.n_rows, "weighted row" if data.factor.weight_sums else "row")
-        title = [
-            f"The model explains {data.target!r} by {columns} in {rows}.",
-            self.assumptions.describe(values=False),
-            *self.assumptions.notes(data.columns),
-            *([] if data.intercept else ["There is no separate intercept."]),
-        ]
+        """The model in words, with σ, s and λ and where each came from."""
         table: dict[str, list[Any]] = {"setting": [], "value": [], "from": []}
         for (name, symbol), origin in zip(SYMBOLS.items(), self.origins, strict=True):
-            value, source = getattr(self, name), ORIGINS[origin]
-            if name in scales:
-                low, value, high = scales[name].quantile([0.025, 0.5, 0.975])
+            value = getattr(self, name)
+            source = ORIGINS[origin]
+            if name in self.scales:
+                low, value, high = self.scales[name].quantile([0.025, 0.5, 0.975])
                 source = f"its posterior median; 95% from {low:.3g} to {high:.3g}"
             if value is not None:
-                for column, entry in zip(table.values(), (symbol, value, source), strict=True):
-                    column.append(entry)
+                table["setting"].append(symbol)
+                table["value"].append(value)
+                table["from"].append(source)
         notes = list(self.selection.notes) if self.selection else []
         if self.l1_penalty:
             notes.append(f"The lasso's penalty on ‖w‖₁ is 2√2·σ²/s = {self.l1_penalty:.6g}.")
         if self.exact_map is None:
             notes.append(self.reference.why_no_mode)
-        return Table(table, " ".join(title), notes)
+        return Table(table, self._model_in_words(), notes)
 
-    def _estimates(self) -> dict[str, Any]:
-        columns, post = {"ML": self.ml.weights}, self.posterior
+    def _model_in_words(self) -> str:
+        data = self.data
+        columns = counted(len(data.columns.labels), "column")
+        if data.columns.scaling:
+            columns += " (standardised)"
+        rows = counted(data.n_rows, "weighted row" if data.factor.weight_sums else "row")
+        sentences = [
+            f"The model explains {data.target!r} by {columns} in {rows}.",
+            self.assumptions.describe(values=False),
+            *self.assumptions.prior.notes(data.columns),
+        ]
+        if not data.intercept:
+            sentences.append("There is no separate intercept.")
+        return " ".join(sentences)
+
+    def _estimates(self) -> dict[str, Array]:
+        """The columns of the table of weights."""
+        columns = {"ML": self.ml.weights}
         if self.exact_map is not None:
             columns[self.estimator] = self.exact_map
-        if post and post.scales:
-            columns["posterior mean"] = post.mean
-        return columns | ({"posterior sd": post.sd} if post else {})
+        if self.posterior and self.scales:
+            columns["posterior mean"] = self.posterior.mean
+        if self.posterior:
+            columns["posterior sd"] = self.posterior.sd
+        return columns
 
     def table(self) -> Table:
-        columns = {"weight": self.names} | self._estimates()
+        """Each weight by ML, beside its MAP and its posterior."""
+        columns: dict[str, Any] = {"weight": self.names, **self._estimates()}
         if self.data.columns.scaling:
             name = "mean" if self.exact_map is None else self.estimator
             columns[f"{name} in original units"] = self.data.columns.original_weights(self.centre)
@@ -159,35 +231,26 @@ class Fit(Result):
     @property
     def summary(self) -> str:
         """In plain words, how far the prior moved the fit from ML."""
-        ml, centre = self.ml.weights, self.centre
         if self.posterior is None:
-            slopes = np.arange(len(ml))[self.data.columns.penalised]
-            far = slopes[np.abs(ml - centre)[slopes].argmax()]
-            return (
-                f"The Laplace prior sets {np.sum(centre[slopes] == 0)} of "
-                f"{counted(len(slopes), 'weight')} to zero. It moves {self.names[far]!r} "
-                f"furthest from ML, from {ml[far]:.4g} to {centre[far]:.4g}."
-            )
+            return self._lasso_summary()
         if self.penalty == 0:
             return "The prior is flat, so the posterior is centred on ML."
-        far = self.ml_distance.argmax()
-        distance = float(f"{self.ml_distance[far]:.2g}")
+        j = self.ml_distance.argmax()
+        distance = float(f"{self.ml_distance[j]:.2g}")
         return (
             f"The prior moved the fit from ML by up to {distance:g} posterior sd "
-            f"({self.names[far]!r}, from {ml[far]:.4g} to {centre[far]:.4g}), and leaves "
-            f"{self.posterior.effective_dof:.3g} effective degrees of freedom "
+            f"({self.names[j]!r}, from {self.ml.weights[j]:.4g} to {self.centre[j]:.4g}), and "
+            f"leaves {self.posterior.effective_dof:.3g} effective degrees of freedom "
             f"of ML's {self.ml.rank}."
         )
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return (*self.data.notes, *(note for table in self.tables() for note in table.notes))
-
-    def _parts(self) -> list[Table]:
-        return [Table({}, warnings=self.warnings), *self.tables(), Table({}, self.summary)]
-
-    def __repr__(self) -> str:
-        return "\n\n".join(filter(None, map(repr, self._parts())))
-
-    def _repr_html_(self) -> str:
-        return "".join(table._repr_html_() for table in self._parts())
+    def _lasso_summary(self) -> str:
+        penalised = self.data.columns.penalised
+        lasso = self.centre[penalised]
+        ml = self.ml.weights[penalised]
+        j = np.abs(ml - lasso).argmax()
+        return (
+            f"The Laplace prior sets {np.sum(lasso == 0)} of {counted(len(lasso), 'weight')} to "
+            f"zero. It moves {self.names[penalised][j]!r} furthest from ML, from {ml[j]:.4g} to "
+            f"{lasso[j]:.4g}."
+        )

@@ -106,7 +106,7 @@ def _estimate(
             origins[name] = method
     assumptions = Assumptions.ridge(data.columns, sigma, s)
     if prior == "laplace":
-        assumptions = Assumptions(sigma, LaplacePrior(s))
+        assumptions = Assumptions(sigma, LaplacePrior.of(data.columns, s))
     return Settled(assumptions, tuple(origins.get(name, "implied") for name in SCALES), selection)
 
 

@@ -112,6 +112,11 @@ class ModelPosterior(Posterior):
     def warnings(self) -> tuple[str, ...]:  # type: ignore[override]
         return model_summary.warnings(self)
 
+    @property
+    def has_several_peaks(self) -> bool:
+        quadrature = self.integral.quadrature
+        return bool(quadrature and any(len(peaks) > 1 for peaks in quadrature.peaks.values()))
+
     def table(self) -> Table:
         return model_summary.table(self)
 

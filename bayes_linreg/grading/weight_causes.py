@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
-from bayes_linreg.assumptions import Assumptions, GaussianPrior, LaplacePrior
+from bayes_linreg.assumptions import GaussianPrior, Scales
 from bayes_linreg.data.columns import Columns
 from bayes_linreg.data.factor import Factor
 from bayes_linreg.data.validation import Array
@@ -52,7 +52,7 @@ class Search:
     @cached_property
     def scales(self) -> tuple[float, float]:
         """σ and s, at typical values if they are unknown."""
-        return self.fit.gaussian.assumptions.scales_at({})
+        return self.fit.gaussian.assumptions.scales
 
     @property
     def lam(self) -> float:
@@ -245,7 +245,7 @@ class Search:
         d = self.problem.d
         if self.is_ridge and fit.prior_sd and d and (d <= MOST_COLUMNS or not self.w.all()):
             with suppress(InputError):
-                if self.matches(lasso(fit.data, Assumptions(sigma, LaplacePrior(s)).l1_penalty)):
+                if self.matches(lasso(fit.data, Scales(sigma, s).l1_penalty)):
                     text = "They are the lasso at this σ and s: the mode under a Laplace prior."
                     yield Cause("lasso", f'{text} If that is what you meant, pass prior="laplace".')
 

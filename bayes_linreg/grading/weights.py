@@ -112,7 +112,7 @@ def _tolerances(w: Array, fit: Fit) -> tuple[Array, Array]:
     gaussian, factor = fit.gaussian, fit.data.factor
     d, root_penalty = factor.n_columns, np.sqrt(gaussian.penalty or 0.0)
     seen = norms(factor.R)
-    at_least = gaussian.assumptions.scales_at({})[0] / gaussian.sd[fit.data.columns.penalised]
+    at_least = gaussian.assumptions.scales.sigma / gaussian.sd[fit.data.columns.penalised]
     lengths = np.maximum(np.hypot(seen, root_penalty), at_least)
     # A weight's error goes with the largest term of the fit, not with its own size.
     slopes = np.abs(w[len(w) - d :])

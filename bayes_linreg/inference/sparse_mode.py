@@ -35,13 +35,13 @@ def find_sparse_mode(
     origin = density.values(np.zeros(len(weights)))[0]
     axes = np.array([density.values(axis)[0] - origin for axis in np.eye(len(weights))]).T
     centre = np.linalg.solve(axes, weights - origin)
-    prior = axes[data.columns.penalised] / assumptions.scales_at({})[1]
+    prior = axes[data.columns.penalised] / assumptions.scales.s
     root, _ = inverse_root(density.curvature(centre) + prior.T @ prior)
     return Mode(weights, {}, error_bound=0.0 if converged else np.inf), Approximation(centre, root)
 
 
 def _split(unknowns: Unknowns, data: Dataset, assumptions: Assumptions) -> Unknowns:
-    terms, factor, (sigma, s) = Terms(unknowns), data.factor, assumptions.scales_at({})
+    terms, factor, (sigma, s) = Terms(unknowns), data.factor, assumptions.scales
     lengths = norms(factor.R)
     unit = np.divide(sigma, lengths, out=np.full(len(lengths), s), where=lengths > 0)
     with pm.Model(model=None) as split:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from bayes_linreg.assumptions import Assumptions, LaplacePrior
+from bayes_linreg.assumptions import Scales
 from bayes_linreg.data.factor import norms
 from bayes_linreg.display import counted
 from bayes_linreg.errors import InputError
@@ -38,7 +38,7 @@ def plot_constraints(page: Page, report: Fit) -> Figure:
             f"This plot needs exactly 2 columns, and the data have {len(data.columns.labels):,}. "
             "Build a Dataset from two of them."
         )
-    pair, penalty = list(penalised(data)), Assumptions(sigma, LaplacePrior(s)).l1_penalty
+    pair, penalty = list(penalised(data)), Scales(sigma, s).l1_penalty
     modes = {"lasso": lasso(data, penalty)[pair], "ridge": ridge(data, (sigma / s) ** 2)[pair]}
     sizes = {"lasso": np.abs(modes["lasso"]).sum(), "ridge": norms(modes["ridge"])}
     ml, reach = fit.ml.weights[pair], max(sizes.values()) * np.ones(2)

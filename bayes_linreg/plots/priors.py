@@ -23,7 +23,7 @@ def is_plain_ridge(fit: Fit) -> bool:
     prior = fit.assumptions.prior
     if isinstance(prior, LaplacePrior):
         return True
-    return fit.assumptions.has_one_prior_sd and not (
+    return fit.assumptions.prior.has_one_sd and not (
         prior.mean.any() or prior.n_flat != fit.data.intercept
     )
 

@@ -13,7 +13,7 @@ from scipy.special import digamma, ndtri
 
 from bayes_linreg.assumptions import Assumptions, GaussianPrior
 from bayes_linreg.checks.comparison import verdict
-from bayes_linreg.checks.draw_rows import DrawTests, Scores, free_scales
+from bayes_linreg.checks.draw_rows import DrawTests, Scores
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError, listed
 from bayes_linreg.exact.posterior import Posterior
@@ -169,7 +169,7 @@ def _wrong_roots(post: Posterior, draws: Draws, found: DrawTests) -> list[str]:
 
 
 def _scale_faults(post: Posterior, draws: Draws, found: DrawTests) -> Iterator[str]:
-    names = free_scales(post)
+    names = post.free_scales
     for name, values in draws.scales.items():
         if not np.ptp(values):
             yield f"{name!r} is held at an estimate, {values.flat[0]:.4g}, and not drawn"

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from bayes_linreg.checks.draw_rows import free_scales
 from bayes_linreg.data.validation import Array, numbers
 from bayes_linreg.errors import InputError, listed
 from bayes_linreg.exact.posterior import Posterior
@@ -220,7 +219,7 @@ def _by_name(columns: Columns, post: Posterior) -> tuple[Draws, list[str]]:
     for name in ALIASES if isinstance(post, RegressionPosterior) else ():
         for power, pattern in ALIASES[name].items():
             alias = next((v for v in unused if re.fullmatch(pattern, v, re.IGNORECASE)), None)
-            if alias and name in free_scales(post) and name not in found:
+            if alias and name in post.free_scales and name not in found:
                 found[name], powers[name] = unused.pop(alias), power
     renamed = [
         f"{given.replace('#', '')} for {name}{'' if powers[name] == 1 else f'^{powers[name]}'}"
@@ -231,7 +230,7 @@ def _by_name(columns: Columns, post: Posterior) -> tuple[Draws, list[str]]:
         shown = renamed if len(renamed) < 9 else [*renamed[:4], "…", *renamed[-3:]]
         remarks.append(f"Took {', '.join(shown)}.")
     unused_names = [v for v in unused if v not in (*COUNTERS, *DIVERGENCES) and v[-2:] != "__"]
-    if unused_names and not found.keys() >= set(free_scales(post)):
+    if unused_names and not found.keys() >= set(post.free_scales):
         remarks.append(f"These names were not recognised: {listed(unused_names)}.")
 
     values = {name: numbers(columns[given], given) for name, given in found.items()}
