@@ -94,6 +94,7 @@ class ModelReport(Report):
     """The result of `check_model`. A solved model has no X, so `data` and `ml` are None."""
 
     reference: ModelPosterior
+    draws: xr.DataTree
 
     def model_table(self) -> Table:
         table = self.reference.table()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -47,9 +48,8 @@ class Report(Analysis):
             )
         lead = "PyMC's log density obeys Bayes' rule"
         if self.map is not None:
-            lead = (
-                f"PyMC's MAP is {self._mode_name()} {closeness}, its log density obeys Bayes' rule"
-            )
+            mode = f"{self._mode_name()} {closeness}"
+            lead = f"PyMC's MAP is {mode}, its log density obeys Bayes' rule"
         count = np.prod(self.samples.shape[:2])
         return (
             f"Pass. {lead}, and its {count:,} draws match the exact posterior within Monte Carlo "
@@ -74,7 +74,7 @@ class Report(Analysis):
         assert self.posterior
         scales = [self.scales[name] for name in self.scale_samples]
         drawn = _moments(np.dstack([self.samples, *self.scale_samples.values()]))
-        columns = {
+        columns: dict[str, Any] = {
             "variable": [*self.names, *self.scale_samples],
             "exact mean": [*self.posterior.mean, *(scale.mean for scale in scales)],
             "draws' mean": drawn.mean,

@@ -84,7 +84,7 @@ class Posterior(Result, ABC):
 
     @cached_property
     def centre(self) -> Array:
-        """A finite value in the bulk of each weight's posterior: the MAP, the mean or the median."""
+        """A finite value in the bulk of each weight's posterior: the MAP, mean or median."""
         if self.mode is not None:
             return self.mode.weights
         if np.isfinite(self.mean).all():

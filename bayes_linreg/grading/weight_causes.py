@@ -175,7 +175,7 @@ class Search:
         """A fit on our path, where the right weights are more than ridge at one λ."""
         if penalties.low == 0:
             return Cause("no-penalty", "They are the least-squares (ML) fit, with no prior.", 0.0)
-        one_penalty = self.fit.assumptions.has_one_prior_sd and penalties.sharp
+        one_penalty = self.fit.assumptions.prior.has_one_sd and penalties.sharp
         at = f"λ = {penalties.rounded:g}" if one_penalty else "another strength of the prior"
         if self.fit.assumptions.laplace:
             text = f"They are a ridge solution, with {at}: the mode under a Gaussian prior."
