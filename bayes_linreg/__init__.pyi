@@ -2,7 +2,7 @@ from . import priors as priors
 from . import textbook as textbook
 from .checks.check import build_model as build_model
 from .checks.check import check as check
-from .checks.draws.check import check_draws as check_draws
+from .checks.draws import check_draws as check_draws
 from .checks.model import check_model as check_model
 from .checks.report import Report as Report
 from .data.bases import gaussian_basis as gaussian_basis

@@ -20,9 +20,9 @@ from scipy.stats import beta
 
 import bayes_linreg as blr
 from bayes_linreg import priors
-from bayes_linreg.checks.comparison import verdict
-from bayes_linreg.checks.draw_rows import DrawTests, Health, Scores
 from bayes_linreg.checks.judge import judge
+from bayes_linreg.checks.monte_carlo import DrawTests, Health, Scores
+from bayes_linreg.checks.report import verdict
 from bayes_linreg.inference.candidate import Draws
 from benchmarks import samplers
 from benchmarks.peers import correlated, plain_model
@@ -88,7 +88,7 @@ def without_draws(exact: blr.Fit, model: Any = None) -> list[Any]:
     from bayes_linreg.inference.model import linear_model
     from bayes_linreg.inference.run import run
     from bayes_linreg.inference.runtime import running_pymc
-    from bayes_linreg.inference.unknowns import identify
+    from bayes_linreg.inference.variables import identify
 
     data, own = exact.data, model is None
     compress = own and data.X.size > COMPRESS_ABOVE

@@ -11,7 +11,7 @@ from scipy.stats import ortho_group
 
 import bayes_linreg as blr
 from bayes_linreg.checks import rounding
-from bayes_linreg.checks.comparison import verdict
+from bayes_linreg.checks.report import verdict
 from bayes_linreg.priors import Exponential, HalfNormal, InverseGamma
 from tests import oracle
 from tests.checks.judging import judged

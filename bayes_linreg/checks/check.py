@@ -11,11 +11,10 @@ import numpy as np
 import xarray as xr
 
 from bayes_linreg.arguments import is_plain
-from bayes_linreg.checks.comparison import verdict
-from bayes_linreg.checks.diagnosis import diagnose
-from bayes_linreg.checks.draw_rows import missed_tails
 from bayes_linreg.checks.judge import judge
-from bayes_linreg.checks.report import FitReport
+from bayes_linreg.checks.model_faults import diagnose
+from bayes_linreg.checks.monte_carlo import missed_tails
+from bayes_linreg.checks.report import FitReport, verdict
 from bayes_linreg.checks.rounding import TOLERANCE
 from bayes_linreg.data.dataset import Dataset, dataset
 from bayes_linreg.data.limits import require_sampled
@@ -23,14 +22,12 @@ from bayes_linreg.data.validation import flag
 from bayes_linreg.errors import InputError
 from bayes_linreg.fitting.fit import Fit, fit
 from bayes_linreg.inference.candidate import Candidate
-from bayes_linreg.inference.mode import find_mode
+from bayes_linreg.inference.mode import find_mode, find_sparse_mode
 from bayes_linreg.inference.model import linear_model
-from bayes_linreg.inference.reading import read
-from bayes_linreg.inference.run import run
+from bayes_linreg.inference.probe import read
+from bayes_linreg.inference.run import Settings, run
 from bayes_linreg.inference.runtime import running_pymc
-from bayes_linreg.inference.sampling import Settings
-from bayes_linreg.inference.sparse_mode import find_sparse_mode
-from bayes_linreg.inference.unknowns import identify
+from bayes_linreg.inference.variables import identify
 
 COMPRESS_ABOVE = 20_000  # cells of X: from here on the real rows slow the sampler noticeably
 

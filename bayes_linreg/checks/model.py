@@ -13,18 +13,16 @@ import xarray as xr
 from arviz_base import convert_to_datatree
 
 from bayes_linreg.checks.check import findings
-from bayes_linreg.checks.comparison import verdict
-from bayes_linreg.checks.draw_rows import missed_tails
 from bayes_linreg.checks.judge import judge
-from bayes_linreg.checks.report import Report
+from bayes_linreg.checks.monte_carlo import missed_tails
+from bayes_linreg.checks.report import Report, verdict
 from bayes_linreg.data.limits import require_sampled
 from bayes_linreg.display import Table
 from bayes_linreg.fitting.solve import ModelPosterior, for_pymc, solve
 from bayes_linreg.inference.mode import find_mode
-from bayes_linreg.inference.run import run
+from bayes_linreg.inference.run import Settings, run
 from bayes_linreg.inference.runtime import running_pymc
-from bayes_linreg.inference.sampling import Settings
-from bayes_linreg.inference.unknowns import Unknowns, variable_shapes
+from bayes_linreg.inference.variables import ModelVariables, variable_shapes
 
 
 def check_model(
@@ -58,7 +56,7 @@ def check_model(
     )
 
 
-def _unknowns(post: ModelPosterior) -> Unknowns:
+def _unknowns(post: ModelPosterior) -> ModelVariables:
     model, reading = post.model, post.reading
     weights = [
         model[x.graph.name] - _centring_shift(post, x.graph.name, model.__getitem__)
@@ -70,7 +68,9 @@ def _unknowns(post: ModelPosterior) -> Unknowns:
         for j, label in enumerate(x.labels)
     }
     flat = pt.concatenate([pt.constant(np.zeros(0)), *(part.ravel() for part in weights)])
-    return Unknowns(model, flat, scales, pt.constant(0.0, dtype="float64"), variable_shapes(model))
+    return ModelVariables(
+        model, flat, scales, pt.constant(0.0, dtype="float64"), variable_shapes(model)
+    )
 
 
 def _centring_shift(post: ModelPosterior, name: str, values: Callable[[str], Any]) -> Any:

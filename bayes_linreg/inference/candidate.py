@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from bayes_linreg.data.validation import Array
 
 
-class Mode(NamedTuple):
+class FoundMode(NamedTuple):
     weights: Array
     scales: dict[str, Array]
     # Both in the model's own posterior sds:
@@ -32,6 +32,6 @@ class Draws(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    mode: Mode | None = None
+    mode: FoundMode | None = None
     density: Density | None = None
     draws: Draws | None = None

@@ -6,7 +6,7 @@ With known scales, and leaving out what only makes it quick (`transform=` and `c
     pm.Normal("y", pm.Flat("intercept") + X @ w, sigma, observed=y)
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -14,7 +14,6 @@ import pymc as pm
 from bayes_linreg.assumptions import Assumptions, GaussianPrior, LaplacePrior, Scale
 from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.inference.precision import precision_root
-from bayes_linreg.inference.rows import compressed_rows, real_rows
 from bayes_linreg.inference.runtime import float64
 from bayes_linreg.inference.whitening import whiten_level, whiten_weights
 from bayes_linreg.priors import ScalePrior
@@ -92,3 +91,43 @@ def _gaussian(name: str, prior: GaussianPrior, s: Any, part: slice, **options: A
         density = pm.logp(pm.Normal.dist(0, s), P @ (w - mean))
         pm.Potential(f"{name}_prior", density.sum() + log_det)
     return w
+
+
+# The rows that the PyMC likelihood is declared on: the real ones, or a few that stand for them.
+
+
+class ObservedRows(NamedTuple):
+    """y ~ N(level·ones + Xw, σ²/weights). Under an intercept, X is centred."""
+
+    ones: Any
+    X: Any
+    y: Any
+    weights: Any = None
+
+
+def real_rows(data: Dataset, replaceable: bool) -> ObservedRows:
+    """`replaceable` makes them `pm.Data`, for `pm.set_data`. Constants sample a little faster."""
+    X, y = data.rows("A model on the real rows", "Pass compress=True.")
+    ones, weights = np.ones(len(y)), data.row_weights
+    if replaceable:
+        ones, X, y = np.ones(1), pm.Data("X", X), pm.Data("y_data", y)
+        weights = None if weights is None else pm.Data("row_weights", weights)
+    return ObservedRows(ones, X - data.factor.x_mean, y, weights)
+
+
+def compressed_rows(data: Dataset, sigma: Any) -> ObservedRows:
+    """The triangular factor's rows, with a Potential that makes the density the same.
+
+    Rotating the rows leaves N(0, σ²I) noise as it is. QR finds the rotation that turns all but a
+    few rows into 0 = 0, each of which adds only −log(σ√2π) to the log density.
+    """
+    factor = data.factor
+    ones, X, y = np.zeros(len(factor.z)), factor.R, factor.z
+    if data.intercept:
+        root = np.sqrt(factor.total_weight)
+        ones, y = np.append(root, ones), np.append(root * factor.y_mean, y)
+        X = np.vstack([np.zeros(factor.n_columns), X])
+    removed = np.float64(data.n_rows - len(y))
+    log_normaliser = pm.math.log(sigma * np.sqrt(2 * np.pi))
+    pm.Potential("removed_rows", np.float64(factor.log_weights / 2) - removed * log_normaliser)
+    return ObservedRows(ones, np.array(X), np.array(y))

@@ -43,7 +43,7 @@ assert np.corrcoef(report.data.X.T)[4, 5] > 0.89  # s1 and s2
 limits = {row.name: row.limit for row in report.checks}
 assert (limits["R-hat"], limits["effective draws"], limits["divergences"]) == (1.05, 200, 0)
 assert limits["draws: means"] > 4
-from bayes_linreg.checks.draw_rows import FALSE_ALARMS
+from bayes_linreg.checks.monte_carlo import FALSE_ALARMS
 
 assert_allclose(FALSE_ALARMS, 1 / 30_000)
 

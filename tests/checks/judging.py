@@ -3,14 +3,14 @@
 from types import SimpleNamespace
 
 from bayes_linreg.checks.check import mode_finder
-from bayes_linreg.checks.comparison import verdict
-from bayes_linreg.checks.diagnosis import diagnose
 from bayes_linreg.checks.judge import judge
+from bayes_linreg.checks.model_faults import diagnose
+from bayes_linreg.checks.report import verdict
 from bayes_linreg.inference.model import linear_model
-from bayes_linreg.inference.reading import read
+from bayes_linreg.inference.probe import read
 from bayes_linreg.inference.run import run
 from bayes_linreg.inference.runtime import running_pymc
-from bayes_linreg.inference.unknowns import identify
+from bayes_linreg.inference.variables import identify
 
 
 def judged(exact, model=None, compress=False):

@@ -16,7 +16,7 @@ from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.factor import Factor
 from bayes_linreg.data.validation import Array
 from bayes_linreg.inference.precision import precision_root
-from bayes_linreg.inference.reading import Quadratic, Reading
+from bayes_linreg.inference.probe import DensityProbe, Quadratic
 from bayes_linreg.priors import POWERS, ScalePrior
 
 SAME = 3e-7  # float32 constants are off by less
@@ -30,7 +30,7 @@ SLIPS = {
 }
 
 
-def diagnose(reading: Reading, data: Dataset, assumptions: Assumptions) -> list[str]:
+def diagnose(reading: DensityProbe, data: Dataset, assumptions: Assumptions) -> list[str]:
     meant = assumptions.given(reading.scales)
     sigma, s = meant.scales
     likelihood = list(_likelihood(reading, data, sigma, s))
@@ -167,7 +167,7 @@ def _hyperprior(name: str, meant: ScalePrior, sds: Array, logps: Array) -> Itera
     yield f"Your prior on {name} is not {meant}."
 
 
-def _likelihood(reading: Reading, data: Dataset, sigma: float, s: float) -> Iterator[str]:
+def _likelihood(reading: DensityProbe, data: Dataset, sigma: float, s: float) -> Iterator[str]:
     found = reading.likelihood
     if not (found.finite and found.exact.all()):
         yield "Your likelihood is not Gaussian, or its mean is not linear in w."
@@ -185,7 +185,7 @@ def _likelihood(reading: Reading, data: Dataset, sigma: float, s: float) -> Iter
         )
 
 
-def _broadcast(reading: Reading, data: Dataset, sigma: float) -> bool:
+def _broadcast(reading: DensityProbe, data: Dataset, sigma: float) -> bool:
     """All n² pairs of a y and a fit weigh as n copies of the rows, each with the mean of y."""
     if not data.has_rows:
         return False
@@ -193,7 +193,7 @@ def _broadcast(reading: Reading, data: Dataset, sigma: float) -> bool:
     return _same((reading.likelihood.noise_sd(flattened) or 0) * np.sqrt(data.n_rows), sigma)
 
 
-def _other_data(reading: Reading, data: Dataset, sigma: float) -> str | None:
+def _other_data(reading: DensityProbe, data: Dataset, sigma: float) -> str | None:
     y, n, v = reading.y, data.n_rows, data.row_weights
 
     def fits(X: Array, y: Array, weights: Array | None) -> float | None:

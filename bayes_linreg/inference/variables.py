@@ -20,7 +20,7 @@ from bayes_linreg.priors import ScalePrior
 Shapes = dict[Any, tuple[int, ...]]
 
 
-class Unknowns(NamedTuple):
+class ModelVariables(NamedTuple):
     """The quantities that a check compares, as expressions in the model's free variables."""
 
     model: pm.Model
@@ -42,7 +42,7 @@ def sources(model: pm.Model, *expressions: Any) -> list[Any]:
     return [rv for rv in model.free_RVs if rv in found]
 
 
-def identify(model: Any, data: Dataset, priors: Mapping[str, ScalePrior]) -> Unknowns:
+def identify(model: Any, data: Dataset, priors: Mapping[str, ScalePrior]) -> ModelVariables:
     """`priors` are those of whichever of "noise_sd" and "prior_sd" should be unknown."""
     if not isinstance(model, pm.Model):
         raise InputError(
@@ -78,7 +78,7 @@ def identify(model: Any, data: Dataset, priors: Mapping[str, ScalePrior]) -> Unk
     if scales:
         declared = [sd ** np.float64(priors[name].power) for name, sd in scales.items()]
         log_jacobian += _log_jacobian(declared, scale_rvs)
-    return Unknowns(model, weights, scales, log_jacobian, shapes, labels)
+    return ModelVariables(model, weights, scales, log_jacobian, shapes, labels)
 
 
 def gaussian_likelihood(model: pm.Model) -> tuple[Any, Any] | None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from bayes_linreg.checks.comparison import Comparison
+from bayes_linreg.checks.report import Comparison
 from bayes_linreg.data.validation import EPS, Array
 from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.inference.candidate import Draws

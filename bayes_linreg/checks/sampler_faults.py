@@ -12,8 +12,8 @@ from scipy.optimize import brentq, linear_sum_assignment
 from scipy.special import digamma, ndtri
 
 from bayes_linreg.assumptions import Assumptions, GaussianPrior
-from bayes_linreg.checks.comparison import verdict
-from bayes_linreg.checks.draw_rows import DrawTests, Scores
+from bayes_linreg.checks.monte_carlo import DrawTests, Scores
+from bayes_linreg.checks.report import verdict
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError, listed
 from bayes_linreg.exact.posterior import Posterior

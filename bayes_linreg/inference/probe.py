@@ -11,8 +11,8 @@ import numpy as np
 from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.factor import Factor
 from bayes_linreg.data.validation import Array
-from bayes_linreg.inference.terms import Terms
-from bayes_linreg.inference.unknowns import Unknowns, evaluator, gaussian_likelihood, sources
+from bayes_linreg.inference.density import SplitDensity
+from bayes_linreg.inference.variables import ModelVariables, evaluator, gaussian_likelihood, sources
 
 CLOSE = 1e-11  # of the size of the terms in a gradient
 
@@ -50,7 +50,7 @@ class Quadratic(NamedTuple):
         return float(ratio**-0.5) if fits else None
 
 
-class Reading(NamedTuple):
+class DensityProbe(NamedTuple):
     scales: dict[str, float]  # the values at which the unknown scales were held
     prior: Quadratic
     likelihood: Quadratic
@@ -61,8 +61,8 @@ class Reading(NamedTuple):
     hyperpriors: dict[str, tuple[Array, Array]]
 
 
-def read(unknowns: Unknowns, data: Dataset) -> Reading:
-    model, terms, names = unknowns.model, Terms(unknowns), list(unknowns.scales)
+def read(unknowns: ModelVariables, data: Dataset) -> DensityProbe:
+    model, terms, names = unknowns.model, SplitDensity(unknowns), list(unknowns.scales)
     rvs, start = unknowns.scale_rvs, model.initial_point(random_seed=0)
     untransformed = evaluator(model, rvs)
 
@@ -88,4 +88,4 @@ def read(unknowns: Unknowns, data: Dataset) -> Reading:
     normal, sigma = gaussian_likelihood(model), None
     if normal and not sources(model, normal[1]) and len(sds := np.unique(normal[1].eval())) == 1:
         sigma = float(sds[0])
-    return Reading(scales, next(parts), next(parts), terms.mixed, y, sigma, hyperpriors)
+    return DensityProbe(scales, next(parts), next(parts), terms.mixed, y, sigma, hyperpriors)

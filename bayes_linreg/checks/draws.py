@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from bayes_linreg.checks.comparison import not_passed, verdict
-from bayes_linreg.checks.draw_rows import DrawTests
-from bayes_linreg.checks.draws.faults import diagnose
-from bayes_linreg.checks.draws.matching import match
-from bayes_linreg.checks.report import Report
+from bayes_linreg.checks.draw_matching import match
+from bayes_linreg.checks.monte_carlo import DrawTests
+from bayes_linreg.checks.report import Report, not_passed, verdict
+from bayes_linreg.checks.sampler_faults import diagnose
 from bayes_linreg.errors import InputError, listed
 from bayes_linreg.exact.posterior import Posterior
 
