@@ -9,14 +9,18 @@ class InputError(ValueError):
 
 
 def unknown(kind: str, given: object, known: Sequence[str]) -> InputError:
-    """The error for a name that is not among `known`: it lists them and suggests the nearest."""
+    """Make the error for a name that is not among `known`, which suggests the nearest one."""
+    message = f"Unknown {kind} {given!r}."
     folded = {name.casefold(): name for name in known}
     nearest = get_close_matches(str(given).casefold(), folded, n=1)
-    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
-    return InputError(f"Unknown {kind} {given!r}.{hint} Choose from {listed(known, most=40)}.")
+    if nearest:
+        message += f" Did you mean {folded[nearest[0]]!r}?"
+    return InputError(f"{message} Choose from {listed(known, most=40)}.")
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
-    """Quoted names for a message, cut short when there are many."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(repr(name) for name in names[:most]) + more
+    """Quote names for a message, and cut the list short when there are many."""
+    text = ", ".join(repr(name) for name in names[:most])
+    if len(names) > most:
+        text += f" and {len(names) - most:,} more"
+    return text

@@ -1,1 +1,1 @@
-"""Data sets, their triangular factor, tables and examples."""
+"""Data sets and their triangular factor, with the checks on input, bases and examples."""

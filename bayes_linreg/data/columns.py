@@ -1,17 +1,21 @@
-"""What the columns are called, and how new rows are brought into the same form."""
+"""The columns' names and scaling, and how new rows are brought into the same form."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayes_linreg.data.factor import Factor
 from bayes_linreg.data.validation import Array, is_pandas, numbers, read_only
 from bayes_linreg.errors import InputError, listed
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +46,14 @@ class Columns:
     scaling: Scaling | None = None
     # For a table: the columns that were used, and what turns a frame of them into these.
     inputs: tuple[str, ...] = ()
-    encode: Callable[[Any], Array] | None = None
+    encode: Callable[[pd.DataFrame], Array] | None = None
     learnt: bool = False  # whether `encode` took numbers from the rows, as center(x) does
     target: str | None = None
     # The size of the numbers that each column was computed from, which sets its rounding error.
     magnitudes: Array | None = None
 
     @classmethod
-    def of(cls, names: Any, count: int, intercept: bool) -> Columns:
+    def of(cls, names: Iterable[Hashable] | None, count: int, intercept: bool) -> Columns:
         if names is None:
             return cls(_numbered(count), intercept, named=False)
         if isinstance(names, str | dict | set | frozenset) or not isinstance(names, Iterable):
@@ -68,73 +72,95 @@ class Columns:
 
     @property
     def penalised(self) -> slice:
-        """Where the columns' own weights lie in a vector: after the intercept, if there is one."""
+        """The place of the columns' own weights in a vector: after any intercept."""
         return slice(int(self.intercept), None)
 
     def with_ones(self, X: Array) -> Array:
-        """Rows of X with an entry for each of `names`."""
+        """Give each row of X an entry for each of `names`, with a 1 for any intercept."""
         return np.column_stack([np.ones(len(X)), X]) if self.intercept else X
 
-    def rows(self, X_new: Any) -> Array:
-        """New rows, given in the original units, as rows of the design matrix."""
+    def rows(self, X_new: ArrayLike) -> Array:
+        """Turn new rows, given in the original units, into rows of the design matrix."""
         if is_pandas(X_new) and X_new.ndim == 1 and self.named:
-            X_new = self._framed(X_new)
+            X_new = self._as_frame(X_new)
         is_frame = hasattr(X_new, "columns")
         if is_frame:
-            X_new = self.encode(X_new) if self.encode else self._matched(X_new)
-        X, d = numbers(X_new, "X_new"), len(self.labels)
+            encode = self.encode or self._match_by_name
+            X_new = encode(X_new)
+        X = numbers(X_new, "X_new")
+        d = len(self.labels)
         if self._transformed and not is_frame and (X.ndim < 2 or len(self.inputs) == d):
             raise InputError(
                 f"An array could hold {listed(self.inputs)}, or the {listed(self.labels)} made "
                 "from them. Pass X_new as a DataFrame with the table's own columns."
             )
-        if X.ndim < 2:
+        if X.ndim < 2:  # many values of the only column, or else one row
             X = X.reshape((-1, 1) if d == 1 else (1, -1))
         if X.ndim > 2 or X.shape[1] != d:
-            raise InputError(
-                f"X_new has shape {np.shape(X_new)}. Give rows of {d} values "
-                f"({listed(self.labels)})"
-                f"{', with none for the intercept' if self.intercept else ''}."
-            )
+            remedy = f"Give rows of {d} values ({listed(self.labels)})"
+            if self.intercept:
+                remedy += ", with none for the intercept"
+            raise InputError(f"X_new has shape {np.shape(X_new)}. {remedy}.")
         return self.scaled(X)
 
     @property
     def _transformed(self) -> bool:
+        """Whether these columns were computed from a table's, as by a formula."""
         return bool(self.encode) and self.inputs != self.labels
 
     def scaled(self, X: Array) -> Array:
-        return (X - self.scaling.shift) / self.scaling.scale if self.scaling else X
+        if not self.scaling:
+            return X
+        return (X - self.scaling.shift) / self.scaling.scale
 
-    def _framed(self, series: Any) -> Any:
-        """A Series is one row if its index names our columns, and otherwise one column."""
+    def _as_frame(self, series: pd.Series) -> pd.DataFrame | pd.Series:
+        """Take a Series as one row if its index names our columns, and otherwise as one column."""
         needed = set(self.inputs or self.labels)
-        by_name = len(needed) > 1 and series.index.inferred_type == "string"
-        if by_name or needed <= set(map(str, series.index)):
+        has_names = len(needed) > 1 and series.index.inferred_type == "string"
+        if has_names or needed <= set(map(str, series.index)):
             return series.to_frame().T.infer_objects()
-        return series.to_frame() if len(needed) == 1 and series.name is not None else series
+        if len(needed) == 1 and series.name is not None:
+            return series.to_frame()
+        return series
 
-    def _matched(self, frame: Any) -> Any:
+    def _match_by_name(self, frame: pd.DataFrame) -> pd.DataFrame:
         if not self.named and frame_names(frame) is None:
             return frame
-        found = {name: j for j, name in enumerate(distinct(frame.columns, self.intercept))}
-        if missing := [label for label in self.labels if label not in found]:
+        place = {name: j for j, name in enumerate(distinct(frame.columns, self.intercept))}
+        missing = [label for label in self.labels if label not in place]
+        if missing:
             raise InputError(
-                f"X_new lacks {listed(missing)}; its columns are {listed(list(found))}. "
+                f"X_new lacks {listed(missing)}; its columns are {listed(list(place))}. "
                 "Rename them, or pass an array to match by position."
             )
-        return frame.iloc[:, [found[label] for label in self.labels]]
+        return frame.iloc[:, [place[label] for label in self.labels]]
 
     def admit(self, other: Columns, factor: Factor) -> tuple[Columns, Factor]:
-        """The factor of further rows in our order and scaling, and the columns of the union."""
+        """Bring the factor of further rows, whose columns are `other`, into our order and scaling.
+
+        Return the columns that describe all the rows, and that factor.
+        """
+        self._require_compatible(other)
+        if other.scaling:
+            factor = other.scaling.undo(factor)
+        if self.named and other.named and other.labels != self.labels:
+            place = {label: j for j, label in enumerate(other.labels)}
+            factor = factor.reordered([place[label] for label in self.labels])
+        if self.scaling:
+            factor = self.scaling.apply(factor)
+        columns = self if self.named else other
+        return replace(columns, scaling=self.scaling, target=self.target or other.target), factor
+
+    def _require_compatible(self, other: Columns) -> None:
         if other.intercept != self.intercept:
             raise InputError(f"more_data must be built with intercept={self.intercept}, as before.")
-        by_name = self.named and other.named
-        if len(other.labels) != len(self.labels) or (by_name and {*other.labels} != {*self.labels}):
+        other_names = self.named and other.named and set(other.labels) != set(self.labels)
+        if other_names or len(other.labels) != len(self.labels):
             raise InputError(
                 f"more_data has the columns {listed(other.labels)}. Give {listed(self.labels)}."
             )
-        for made, bare in (self, other), (other, self):
-            if made._transformed and not bare.named and len(made.inputs) == len(made.labels):
+        for made, plain in (self, other), (other, self):
+            if made._transformed and not plain.named and len(made.inputs) == len(made.labels):
                 raise InputError(
                     f"Columns without names could hold {listed(made.inputs)}, or the "
                     f"{listed(made.labels)} made from them. Read both sets of rows with "
@@ -147,57 +173,58 @@ class Columns:
                 "more_data's formula learnt a transform from its own rows, so its columns mean "
                 "something else. Read all the rows as one table."
             )
-        if other.scaling:
-            factor = other.scaling.undo(factor)
-        if by_name and other.labels != self.labels:
-            place = {label: j for j, label in enumerate(other.labels)}
-            factor = factor.reordered([place[label] for label in self.labels])
-        columns = self if self.named else replace(other, scaling=self.scaling)
-        columns = replace(columns, target=self.target or other.target)
-        return columns, self.scaling.apply(factor) if self.scaling else factor
 
     def has_other_target(self, other: Columns) -> bool:
-        mine, theirs = self.target, other.target
-        return bool(mine and theirs and mine.casefold() != theirs.casefold())
+        if not (self.target and other.target):
+            return False
+        return self.target.casefold() != other.target.casefold()
 
     def original_weights(self, weights: Array) -> Array:
-        """Weights on standardised columns (or rows of them), for the columns' own units."""
+        """Convert weights on standardised columns, or rows of them, to the original units."""
         if not self.scaling:
             return weights
         w = weights[..., self.penalised] / self.scaling.scale
         if not self.intercept:
             return w
-        return np.concatenate([(weights[..., 0] - w @ self.scaling.shift)[..., None], w], axis=-1)
+        intercept = weights[..., 0] - w @ self.scaling.shift
+        return np.concatenate([intercept[..., None], w], axis=-1)
 
 
 def in_order(weights: Any, names: Sequence[str], what: str) -> Any:
-    """Weights that carry names, put in the order of `names`. Others are returned as they are."""
+    """Put weights that carry names in the order of `names`, and return others as they are."""
     if isinstance(weights, Mapping):
-        labels = list(weights)
-    elif is_pandas(weights) and is_labelled(weights.axes[-1], names):
+        _require_names(list(weights), names, what)
+        by_name = {str(label): value for label, value in weights.items()}
+        return [by_name[name] for name in names]
+    if is_pandas(weights) and is_labelled(weights.axes[-1], names):
         labels = list(weights.axes[-1])
-    else:
-        return weights
-    if sorted(map(str, labels)) != sorted(names):
-        strange = sorted({*map(str, labels)} - {*names})
-        fault = (
-            f"no weight is called {listed(strange)}" if strange else "each weight is needed once"
-        )
-        raise InputError(
-            f"{what} is labelled {listed(labels)}, but {fault}. Use {listed(names)}, or an array."
-        )
-    if isinstance(weights, Mapping):
-        by_text = {str(label): value for label, value in weights.items()}
-        return [by_text[name] for name in names]
-    return weights.set_axis(list(map(str, labels)), axis=weights.ndim - 1)[list(names)]
+        _require_names(labels, names, what)
+        return weights.set_axis(list(map(str, labels)), axis=weights.ndim - 1)[list(names)]
+    return weights
 
 
-def is_labelled(index: Any, names: Sequence[str]) -> bool:
-    """Whether a pandas index holds names, which may be numbers such as years, and not positions."""
-    positions = list(index) == list(range(len(index)))
-    return index.inferred_type == "string" or (
-        not positions and bool({*map(str, index)} & {*names})
+def _require_names(labels: list[str], names: Sequence[str], what: str) -> None:
+    given = sorted(map(str, labels))
+    if given == sorted(names):
+        return
+    strange = sorted(set(given) - set(names))
+    fault = "each weight is needed once"
+    if strange:
+        fault = f"no weight is called {listed(strange)}"
+    raise InputError(
+        f"{what} is labelled {listed(labels)}, but {fault}. Use {listed(names)}, or an array."
     )
+
+
+def is_labelled(index: pd.Index, names: Sequence[str]) -> bool:
+    """Say whether a pandas index holds names, which may be numbers such as years, or positions."""
+    if index.inferred_type == "string":
+        return True
+    return not _are_positions(list(index)) and not set(names).isdisjoint(map(str, index))
+
+
+def _are_positions(labels: list[Hashable]) -> bool:
+    return labels == list(range(len(labels)))
 
 
 @lru_cache(maxsize=1)
@@ -205,36 +232,42 @@ def _numbered(count: int) -> tuple[str, ...]:
     return tuple(f"x{j + 1}" for j in range(count))
 
 
-def frame_names(X: Any) -> list[Any] | None:
-    """The column names of a frame or a named series; None for arrays and for 0, 1, 2, …"""
+def frame_names(X: object) -> list[Hashable] | None:
+    """Return the column names of a frame or a named series. Arrays and 0, 1, 2, … give None."""
     if hasattr(X, "columns"):
         names = list(X.columns)
-        return None if names == list(range(len(names))) else names
-    return [X.name] if is_pandas(X) and X.name is not None else None
+        return None if _are_positions(names) else names
+    if is_pandas(X) and X.name is not None:
+        return [X.name]
+    return None
 
 
-def distinct(names: Iterable[Any], intercept: bool) -> tuple[str, ...]:
-    """The names as text, with a repeat of "a" (or of the intercept's name) as "a (2)"."""
+def distinct(names: Iterable[object], intercept: bool) -> tuple[str, ...]:
+    """Return the names as text, with a repeat of "a" (or of the intercept's name) as "a (2)"."""
     given = [str(name) for name in names]
-    reserved, labels = set(given), dict.fromkeys(["intercept"] * intercept)
+    reserved = set(given)
+    taken = {"intercept"} if intercept else set()
+    labels = []
     for name in given:
-        label, copy = name, 1
-        while label in labels or (copy > 1 and label in reserved):
+        label = name
+        copy = 1
+        while label in taken or (copy > 1 and label in reserved):
             copy += 1
             label = f"{name} ({copy})"
-        labels[label] = None
-    return tuple(labels)[intercept:]
+        taken.add(label)
+        labels.append(label)
+    return tuple(labels)
 
 
 class Preprocessing(NamedTuple):
-    """Each column becomes (x − shift) / scale."""
+    """A way in which people centre and scale before a fit: x becomes (x − shift) / scale."""
 
     description: str  # completes "the columns are"
     centred: bool = False
     ddof: int | None = None  # of the sd that divides each column, if one does
 
     def shift_and_scale(self, means: Array, sds: Array, n: int) -> tuple[Array, Array]:
-        """From the columns' means and sds (ddof=0). A constant column is not scaled."""
+        """Find both from the columns' means and sds (ddof=0). A constant column is not scaled."""
         shift = means if self.centred else np.zeros_like(means)
         if self.ddof is None or n <= self.ddof:
             return shift, np.ones_like(sds)

@@ -1,9 +1,9 @@
 """Data to start from. Nothing is downloaded."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayes_linreg.data.bases import polynomial_basis
 from bayes_linreg.data.dataset import Dataset
@@ -12,13 +12,14 @@ from bayes_linreg.errors import unknown
 
 
 def example(name: str = "diabetes", *, seed: int = 0) -> Dataset:
-    """Real `diabetes` data, or made-up `line`, `collinear`, `polynomial` or `wide` data.
+    """Load the real `diabetes` data, or make up `line`, `collinear`, `polynomial` or `wide` data.
 
     The made-up ones depend on `seed`, and carry `true_weights`, `noise_sd` and `prior_sd`.
     """
     if not isinstance(name, str) or name not in EXAMPLES:
         raise unknown("example", name, list(EXAMPLES))
-    return EXAMPLES[name](np.random.default_rng(whole(seed, "seed", least=0)))
+    rng = np.random.default_rng(whole(seed, "seed", least=0))
+    return EXAMPLES[name](rng)
 
 
 def _diabetes(_: np.random.Generator) -> Dataset:
@@ -58,13 +59,14 @@ def _wide(rng: np.random.Generator) -> Dataset:
 def _made_up(
     rng: np.random.Generator,
     X: Array,
-    weights: Any,
+    weights: ArrayLike,
     noise_sd: float,
     prior_sd: float,
     names: list[str] | None = None,
 ) -> Dataset:
     w = read_only(np.array(weights, dtype=np.float64))
-    data = Dataset(X, X @ w + rng.normal(0, noise_sd, len(X)), names=names)
+    y = X @ w + rng.normal(0, noise_sd, len(X))
+    data = Dataset(X, y, names=names)
     note = f"Made-up data: known weights plus noise of sd {noise_sd:g}."
     return data._with(true_weights=w, noise_sd=noise_sd, prior_sd=prior_sd, notes=(note,))
 
