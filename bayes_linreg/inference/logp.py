@@ -5,23 +5,42 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 import pymc as pm
+import pytensor.tensor as pt
+from pymc.logprob.basic import transformed_conditional_logp
 from pymc.logprob.utils import replace_rvs_by_values
 from pytensor.tensor import TensorVariable
 
 
 def log_terms(
-    model: pm.Model, values: Mapping[TensorVariable, TensorVariable]
+    model: pm.Model,
+    values: Mapping[TensorVariable, TensorVariable] | None = None,
+    *,
+    jacobian: bool = False,
 ) -> dict[TensorVariable, TensorVariable]:
     """The log density of each variable and each Potential, summed over its entries.
 
-    `values` has an expression for each free variable, on the scale on which it was declared. So
-    the terms hold no transform and no Jacobian.
+    `values` has an expression for each free variable, on the scale on which it was declared, so
+    the terms hold no transform. Without it, they are functions of the transformed variables that
+    PyMC itself moves in, and `jacobian` adds the Jacobians of those transforms.
     """
-    given = dict(values)
-    for rv in model.observed_RVs:
-        given[rv] = model.rvs_to_values[rv]
-    terms = {rv: pm.logp(rv, given[rv], warn_rvs=False) for rv in model.basic_RVs}
-    for potential in model.potentials:
-        terms[potential] = potential
-    totals = replace_rvs_by_values([term.sum() for term in terms.values()], rvs_to_values=given)
-    return dict(zip(terms, totals, strict=True))
+    given = dict(model.rvs_to_values)
+    transforms = dict(model.rvs_to_transforms)
+    if values is not None:
+        given.update(values)
+        transforms = {}
+    logps = transformed_conditional_logp(
+        model.basic_RVs, rvs_to_values=given, rvs_to_transforms=transforms, jacobian=jacobian
+    )
+    potentials = replace_rvs_by_values(
+        model.potentials, rvs_to_values=given, rvs_to_transforms=transforms
+    )
+    terms = zip([*model.basic_RVs, *model.potentials], [*logps, *potentials], strict=True)
+    return {
+        variable: pt.as_tensor(term, allow_xtensor_conversion=True).sum()
+        for variable, term in terms
+    }
+
+
+def log_joint(model: pm.Model, *, jacobian: bool = False) -> TensorVariable:
+    """The sum of the terms. `find_MAP` maximises it without the Jacobians, and NUTS needs them."""
+    return pt.add(*log_terms(model, jacobian=jacobian).values())
