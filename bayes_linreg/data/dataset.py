@@ -177,6 +177,12 @@ class Dataset:
             )
         return weights
 
+    def row_weights_at(self, rows: slice | NDArray) -> Array:
+        """Return the row weights of these rows, which are 1 if none were given."""
+        if self.row_weights is None:
+            return np.ones_like(self.y[rows])
+        return self.row_weights[rows]
+
     def column_sds(self) -> Array:
         """Return the weighted sd (ddof=0) of each column of X, which is 0 for a constant one."""
         return self.centred.spreads[:-1]

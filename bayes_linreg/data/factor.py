@@ -308,6 +308,15 @@ def norms(A: Array, axis: int = 0) -> Array:
     return np.hypot.reduce(A, axis=-1, initial=0.0)
 
 
+def product(A: Array, B: Array) -> Array:
+    """Return A @ B by SciPy's BLAS, for long loops that follow a decomposition.
+
+    NumPy and SciPy each bring their own threads, which keep a core busy for a while after use.
+    So `@` would compete with the threads that the decomposition has just woken.
+    """
+    return blas.dgemm(1.0, B.T, A.T).T
+
+
 def row_blocks(n: int, width: int) -> Iterator[slice]:
     """Split n rows into runs so short that `width` numbers for each row stay in cache."""
     step = max(16, CACHED_NUMBERS // max(width, 1))

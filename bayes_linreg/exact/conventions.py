@@ -1,32 +1,45 @@
 """One ridge fit, and the different numbers that libraries call its penalty."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayes_linreg.data.dataset import Dataset, dataset
 from bayes_linreg.data.validation import Array, penalty_values
 from bayes_linreg.errors import InputError, unknown
+
+SAME_SD = 1e-6  # sds that agree to six figures count as equal, as after saving to a text file
 
 
 class PenaltyConvention(NamedTuple):
     """With its penalty set to a, a tool minimises ‖y − Xw‖² + a · rate · Σ |scaleⱼ wⱼ|^power."""
 
     power: int
-    rate: Callable[[Dataset], float] | None = None
+    rate: Callable[[Dataset], float] = lambda data: 1.0
     scales: Callable[[Dataset], Array] | None = None  # what it divides the columns by
 
 
 def _total_weight(data: Dataset) -> float:
-    """What an averaged loss is divided by: n, or the sum of the row weights."""
+    """Return what an averaged loss is divided by: n, or the sum of the row weights."""
     return data.factor.total_weight
 
 
+def _twice_total_weight(data: Dataset) -> float:
+    return 2 * _total_weight(data)
+
+
 def _glmnet_rate(data: Dataset) -> float:
-    if not (spread := data.factor.spreads[-1]):
+    sd_y = data.factor.spreads[-1]
+    if not sd_y:
         raise InputError("glmnet divides its penalty by sd(y), which is 0. Give a y that varies.")
-    return _total_weight(data) / spread
+    return _total_weight(data) / sd_y
+
+
+def _root_mean_squares(data: Dataset) -> Array:
+    """Return the columns' sds, which without an intercept are taken about 0."""
+    return data.factor.spreads[:-1]
 
 
 CONVENTIONS = {
@@ -35,24 +48,25 @@ CONVENTIONS = {
     "sklearn.ElasticNet": PenaltyConvention(2, _total_weight),
     "statsmodels": PenaltyConvention(2, _total_weight),
     "glmnet": PenaltyConvention(2, _glmnet_rate, Dataset.column_sds),
-    "mass": PenaltyConvention(2, scales=lambda data: data.factor.spreads[:-1]),
+    "mass": PenaltyConvention(2, scales=_root_mean_squares),
     "lasso": PenaltyConvention(1),
-    "sklearn.Lasso": PenaltyConvention(1, lambda data: 2 * _total_weight(data)),
-    "glmnet.lasso": PenaltyConvention(1, lambda data: 2 * _total_weight(data), Dataset.column_sds),
+    "sklearn.Lasso": PenaltyConvention(1, _twice_total_weight),
+    "glmnet.lasso": PenaltyConvention(1, _twice_total_weight, Dataset.column_sds),
 }
 
 
 def convert_penalty(
-    penalty: Any, *, source: str, target: str, data: Dataset | None = None
+    penalty: ArrayLike, *, source: str, target: str, data: Dataset | None = None
 ) -> float | Array:
-    """The penalty (or penalties) with which `target` gives the fit that `source` does.
+    """Find the penalty (or penalties) with which `target` gives the fit that `source` does.
 
     Ridge: "ridge" (ours), "sklearn.Ridge", "sklearn.ElasticNet", "statsmodels", "glmnet", "mass".
     Lasso: "lasso" (ours), "sklearn.Lasso", "glmnet.lasso".
     Both tools are taken to fit `data.X`, with an unpenalised intercept just if `data` has one.
     """
     values = penalty_values(penalty, "penalty")
-    old, new = _convention(source, "source"), _convention(target, "target")
+    old = _convention(source, "source")
+    new = _convention(target, "target")
     if old.power != new.power:
         raise InputError(
             f"Of {source!r} and {target!r}, one penalises ‖w‖² and the other ‖w‖₁, so no penalty "
@@ -65,17 +79,16 @@ def convert_penalty(
     data = dataset(data)
     if data.factor.weight_sums and "mass" in (source, target):
         raise InputError("lm.ridge takes no row weights. Build the Dataset without them.")
-    old_rate, new_rate = (c.rate(data) if c.rate else 1.0 for c in (old, new))
+    rate_ratio = old.rate(data) / new.rate(data)
+    scale_ratio = _common_scale(data, source, target)
     with np.errstate(over="ignore", under="ignore"):
-        converted = (
-            values * (old_rate / new_rate) * _common_scale(data, source, target) ** old.power
-        )
+        converted = values * rate_ratio * scale_ratio**old.power
     if not np.all(np.isfinite(converted) & ((converted > 0) == (values > 0))):
         raise InputError("That penalty is beyond float64. Express X and y in units closer to 1.")
     return converted if converted.ndim else float(converted)
 
 
-def _convention(name: Any, role: str) -> PenaltyConvention:
+def _convention(name: object, role: str) -> PenaltyConvention:
     if isinstance(name, str) and name in CONVENTIONS:
         return CONVENTIONS[name]
     if isinstance(name, str) and name.endswith("BayesianRidge"):
@@ -87,26 +100,28 @@ def _convention(name: Any, role: str) -> PenaltyConvention:
 
 
 def _common_scale(data: Dataset, source: str, target: str) -> np.float64:
-    """The source's scale for a column over the target's, which must be the same for all."""
-    scalers = [CONVENTIONS[name].scales for name in (source, target)]
-    counts = data.factor.spreads[:-1] > 0  # any other column gets weight 0 under every penalty
-    if scalers[0] is scalers[1] or not counts.any():
+    """Divide the source's scale for a column by the target's. All columns must give the same."""
+    old_scales = CONVENTIONS[source].scales
+    new_scales = CONVENTIONS[target].scales
+    used = _root_mean_squares(data) > 0  # any other column gets weight 0 under every penalty
+    if old_scales is new_scales or not used.any():
         return np.float64(1)
-    old, new = (scaler(data)[counts] if scaler else np.ones(counts.sum()) for scaler in scalers)
-    labels = np.array(data.columns.labels)[counts].tolist()
+    old = old_scales(data)[used] if old_scales else np.ones(used.sum())
+    new = new_scales(data)[used] if new_scales else np.ones(used.sum())
+    labels = np.array(data.columns.labels)[used].tolist()
     if not (old * new).all():
         raise InputError(
             f"glmnet drops the constant column {labels[np.argmin(old * new)]!r}, so no single λ is "
             "equivalent. Leave that column out, and build the Dataset with intercept=True."
         )
     ratios = old / new
-    if ratios.max() > (1 + 1e-6) * ratios.min():
-        tool, sds = (source, old) if scalers[0] else (target, new)
+    if ratios.max() > (1 + SAME_SD) * ratios.min():
+        tool, sds = (source, old) if old_scales else (target, new)
         low, high = sorted([ratios.argmin(), ratios.argmax()], key=lambda j: sds[j])
         built = "" if data.intercept else ", built with intercept=True,"
         raise InputError(
             f"No single λ is equivalent: {tool!r} standardises the columns, so it penalises each "
-            f"weight by its column's spread, which is {sds[low]:.6g} for {labels[low]!r} but "
+            f"weight by its column's sd, which is {sds[low]:.6g} for {labels[low]!r} but "
             f"{sds[high]:.6g} for {labels[high]!r}. Use data.standardized(){built} instead."
         )
     return ratios.mean()

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial, reduce
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from bayes_linreg.data.dataset import Dataset, dataset
-from bayes_linreg.data.factor import Factor
+from bayes_linreg.data.factor import Factor, norms, product, row_blocks
 from bayes_linreg.data.validation import Array, fraction, penalty_values, whole
-from bayes_linreg.display import Result, Table
+from bayes_linreg.display import Result, Table, rows_to_show
 from bayes_linreg.errors import InputError, unknown
-from bayes_linreg.exact import folds as by_folds
-from bayes_linreg.exact import leave_one_out as by_leverage
 from bayes_linreg.exact.lasso import largest_penalty, lasso_path
-from bayes_linreg.exact.spectrum import spectrum
+from bayes_linreg.exact.leave_one_out import RidgeHat, RowFits
+from bayes_linreg.exact.row_space import row_space
+from bayes_linreg.exact.spectrum import Spectrum, spectrum
 
 METHODS = {
     "loo": "leave-one-out",
@@ -23,6 +26,13 @@ METHODS = {
     "holdout": "a hold-out set",
     "gcv": "generalised cross-validation",
 }
+# As shares of the largest useful penalty: LassoCV's spacing, continued for one more decade.
+LASSO_GRID = np.geomspace(1e-4, 1, 133)
+# Two thresholds for 1 − hᵢᵢ under ML, which is found by a subtraction.
+TOO_FEW_DIGITS = 1e-4  # below this we do not divide by it
+PERHAPS_ZERO = 1e-8  # below this we test whether it is exactly 0
+
+Path: TypeAlias = Callable[[Factor], Array]  # fits training rows: a row of weights a penalty
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,8 +57,8 @@ class CrossValidation(Result):
     def one_standard_error(self) -> float:
         """The largest penalty whose error is within one standard error of the least."""
         best = self.errors.argmin()
-        reach = self.errors[best] + np.nan_to_num(self.standard_errors[best])
-        return float(self.penalties[self.errors <= reach].max())
+        limit = self.errors[best] + np.nan_to_num(self.standard_errors[best])
+        return float(self.penalties[self.errors <= limit].max())
 
     @property
     def at_edge(self) -> bool:
@@ -60,13 +70,14 @@ class CrossValidation(Result):
             f"The best penalty by {METHODS[self.method]} is {self.best:.6g}; the largest within "
             f"one standard error of it is {self.one_standard_error:.6g}."
         )
+        if not self.at_edge or self.best == 0:
+            return (choices,)
         side = "larger" if self.best > self.penalties.min() else "smaller"
         edge = f"The best lies at the edge of the grid, so a {side} penalty may do better still."
-        return (choices, edge) if self.at_edge and self.best else (choices,)
+        return choices, edge
 
     def table(self) -> Table:
-        spaced = np.linspace(0, len(self.errors) - 1, 11).round().astype(int)
-        rows = np.union1d(spaced, self.errors.argmin())
+        rows = rows_to_show(self.errors)
         columns = {
             "penalty": self.penalties[rows],
             "effective dof": self.effective_dof[rows],
@@ -79,12 +90,19 @@ class CrossValidation(Result):
         return Table(columns, title, self.notes)
 
 
+class MeanEstimate(NamedTuple):
+    """A mean squared error for each penalty, with its standard error."""
+
+    mean: Array
+    standard_error: Array
+
+
 def cross_validate(
     data: Dataset,
-    penalties: Any = None,
+    penalties: ArrayLike | None = None,
     method: str = "loo",
     *,
-    folds: Any = 5,
+    folds: int | ArrayLike = 5,
     holdout_fraction: float = 0.2,
     seed: int = 0,
     estimator: str = "ridge",
@@ -93,56 +111,252 @@ def cross_validate(
 
     With no `penalties`, the grid spans the eigenvalues of XᵀX. `folds` is a number of shuffled
     folds, or a label for each row in order. The intercept is refitted in each fold. A
-    standardisation is not: it is part of the data, so held-out rows have had their say in it.
+    standardisation is not: it is part of the data, so the held-out rows have influenced it.
     A row of weight v counts v times its squared error. "kfold" and "holdout" also serve
     `estimator="lasso"`.
     """
+    _check_options(dataset(data), method, folds, estimator)
+    rng = np.random.default_rng(whole(seed, "seed", least=0))
+    svd = spectrum(data.factor)
+
+    if penalties is not None:
+        grid = penalty_values(penalties, "penalties").reshape(-1)
+    elif estimator == "lasso":
+        grid = (largest_penalty(data.factor) or 1.0) * LASSO_GRID
+    else:
+        grid = svd.penalty_grid()
+
+    if estimator == "lasso":
+        path = partial(_lasso_path, grid, data.factor.total_weight)
+        slopes = path(data.factor)[:, data.columns.penalised]
+        dof = np.count_nonzero(slopes, axis=1)
+    else:
+        path = partial(_ridge_path, grid)
+        dof = svd.kept(grid).sum(axis=1)
+    dof = dof + float(data.intercept)
+
+    labels = None
+    if method == "loo":
+        errors = _leave_one_out(data, svd, grid)
+    elif method == "gcv":
+        errors = _generalized(data.factor, svd, grid)
+    elif method == "kfold":
+        labels = _fold_numbers(folds, data.n_rows, rng)
+        errors = _k_fold(data, labels, path)
+    else:
+        size = round(fraction(holdout_fraction, "holdout_fraction") * data.n_rows)
+        held = rng.permutation(data.n_rows) < np.clip(size, 1, data.n_rows - 1)
+        labels = held.astype(int)
+        errors = _hold_out(data, held, path)
+    return CrossValidation(method, grid, errors.mean, errors.standard_error, dof, labels, estimator)
+
+
+def _check_options(data: Dataset, method: object, folds: object, estimator: object) -> None:
     if not isinstance(method, str) or method not in METHODS:
         raise unknown("method", method, list(METHODS))
-    if dataset(data).n_rows < 2:
+    if data.n_rows < 2:
         raise InputError("Cross-validation needs at least 2 rows, and the data have 1.")
     if method != "kfold" and not np.isscalar(folds):
         raise InputError(f'Labels in folds would be ignored by {method!r}. Choose "kfold".')
-    rng = np.random.default_rng(whole(seed, "seed", least=0))
-    found, labels = spectrum(data.factor), None
-    grid = None if penalties is None else penalty_values(penalties, "penalties").reshape(-1)
-    if estimator == "ridge":
-        grid = found.penalty_grid() if grid is None else grid
-        path, dof = by_folds.ridge_path(grid), found.kept(grid).sum(axis=1) + data.intercept
-    else:
-        grid, path, dof = _lasso(data, grid, method, estimator)
-    if method == "gcv":
-        errors, spread = by_leverage.generalized(data.factor, found, grid)
-    else:
-        data.rows(f"Choosing by {METHODS[method]}", 'Choose "gcv", which does not.')
-    if method == "loo":
-        errors, spread = by_leverage.leave_one_out(data, found, grid)
-    elif method == "kfold":
-        labels = by_folds.fold_numbers(folds, data.n_rows, rng)
-        errors, spread = by_folds.k_fold(data, labels, path)
-    elif method == "holdout":
-        size = round(fraction(holdout_fraction, "holdout_fraction") * data.n_rows)
-        labels = (rng.permutation(data.n_rows) < np.clip(size, 1, data.n_rows - 1)).astype(int)
-        errors, spread = by_folds.hold_out(data, labels == 1, path)
-    return CrossValidation(method, grid, errors, spread, dof, labels, estimator)
-
-
-def _lasso(
-    data: Dataset, grid: Array | None, method: str, estimator: Any
-) -> tuple[Array, by_folds.Path, Array]:
-    if not isinstance(estimator, str) or estimator != "lasso":
+    if not isinstance(estimator, str) or estimator not in ("ridge", "lasso"):
         raise unknown("estimator", estimator, ["ridge", "lasso"])
-    if method not in ("kfold", "holdout"):
+    if estimator == "lasso" and method not in ("kfold", "holdout"):
         raise InputError(f'The lasso has no formula for {method!r}. Choose "kfold" or "holdout".')
-    whole_data = data.factor
-    if grid is None:
-        grid = (largest_penalty(whole_data) or 1.0) * np.geomspace(
-            1e-4, 1, 133
-        )  # as LassoCV, and lower
+    if method != "gcv":
+        data.rows(f"Choosing by {METHODS[method]}", 'Choose "gcv", which does not.')
 
-    def path(factor: Factor) -> Array:
-        # The penalty for each row is held, as in glmnet and scikit-learn.
-        return lasso_path(factor, grid * factor.total_weight / whole_data.total_weight)
 
-    slopes = path(whole_data)[:, data.columns.penalised]
-    return grid, path, np.count_nonzero(slopes, axis=1) + float(data.intercept)
+def _ridge_path(penalties: Array, training: Factor) -> Array:
+    return training.with_intercept(spectrum(training).ridge_path(penalties))
+
+
+def _lasso_path(penalties: Array, total_weight: float, training: Factor) -> Array:
+    """Fit the lasso with the same penalty for each row as in the whole data, as glmnet does."""
+    return lasso_path(training, penalties * training.total_weight / total_weight)
+
+
+def _leave_one_out(data: Dataset, svd: Spectrum, penalties: Array) -> MeanEstimate:
+    """Average the squares of rᵢ/(1 − hᵢᵢ) over the rows.
+
+    Rows whose leverage under ML is nearly 1 need more care. Where it is exactly 1, as for a
+    category's only member, λ cancels from the ratio. The others are refitted.
+    """
+    squares = RunningMean()
+    under_ml = np.zeros(data.n_rows)  # 1 − hᵢᵢ
+    if svd.space.rank == data.factor.free_rows:
+        fitted_exactly = np.arange(data.n_rows)
+    else:
+        hat = RidgeHat(svd.lost(penalties), svd.projections)
+        intercept_leverage = data.intercept / data.factor.total_weight
+        for block, terms in _rows_of_u(data, data.factor, svd, len(penalties)):
+            fits, under_ml[block] = hat.fits(terms, intercept_leverage * data.row_weights_at(block))
+            squares.add(_squared_errors(fits, under_ml[block] >= TOO_FEW_DIGITS))
+        fitted_exactly = _each_adding_to_rank(data, svd, np.flatnonzero(under_ml < PERHAPS_ZERO))
+
+    if len(fitted_exactly):
+        hat = RidgeHat(_relative_complements(svd, penalties), svd.projections)
+        for _, terms in _rows_of_u(data.subset(fitted_exactly), data.factor, svd, len(penalties)):
+            fits = hat.fits_where_ml_is_exact(terms[:, :-1])
+            squares.add((fits.residuals / fits.one_minus_leverage) ** 2)
+
+    refitted = np.setdiff1d(np.flatnonzero(under_ml < TOO_FEW_DIGITS), fitted_exactly)
+    if len(refitted):
+        parts = [data.factor_of(row) for row in refitted[:, None]]
+        rest = data.factor_without(refitted)
+        squares.add(_held_out_squares(parts, rest, partial(_ridge_path, penalties)))
+    return squares.result()
+
+
+def _rows_of_u(
+    data: Dataset, factor: Factor, svd: Spectrum, n_penalties: int
+) -> Iterator[tuple[slice, Array]]:
+    """Yield blocks of rows of U, with ML's residual as a last column, under the fit to `factor`."""
+    to_u = svd.V / svd.singular
+    ml_weights = to_u @ svd.projections
+    to_terms = np.column_stack([to_u, -ml_weights])
+    for block in row_blocks(data.n_rows, max(factor.n_columns, n_penalties)):
+        terms = product(data.X[block] - factor.x_mean, to_terms)
+        terms[:, -1] += data.y[block] - factor.y_mean
+        if data.row_weights is not None:
+            terms *= np.sqrt(data.row_weights[block])[:, None]
+        yield block, terms
+
+
+def _squared_errors(fits: RowFits, usable: NDArray[np.bool_]) -> Array:
+    """Return (rᵢ/(1 − hᵢᵢ))² for the usable rows. It works in place, which is quicker."""
+    errors, divisors = fits
+    if not usable.all():
+        errors = errors[usable]
+        divisors = divisors[usable]
+    errors /= divisors
+    return np.square(errors, out=errors)
+
+
+def _each_adding_to_rank(data: Dataset, svd: Spectrum, rows: NDArray) -> NDArray:
+    """Return the rows if each adds 1 to the rank, or else none. A mere outlier does not."""
+    if 0 < len(rows) < data.n_rows:
+        rank_without = row_space(data.factor_without(rows)).rank
+        if rank_without + len(rows) == svd.space.rank:
+            return rows
+    return rows[:0]
+
+
+def _relative_complements(svd: Spectrum, penalties: Array) -> Array:
+    """Return λ/(e + λ) over its largest value, which has a limit at λ = 0.
+
+    It serves where ML fits exactly, because the common factor then cancels.
+    """
+    roots = np.hypot(svd.singular, np.sqrt(penalties)[:, None])
+    return (roots.min(axis=1, keepdims=True) / roots) ** 2
+
+
+def _generalized(factor: Factor, svd: Spectrum, penalties: Array) -> MeanEstimate:
+    """Compute GCV, n‖y − Xw‖² / (n − dof)²: leave-one-out with every leverage set to their mean.
+
+    It needs no rows, so its standard error is that of a mean of n squared Gaussians.
+    """
+    ml_dof = factor.free_rows - svd.space.rank
+    if ml_dof:
+        complements = svd.lost(penalties)
+        ml_rss = svd.space.residual**2
+    else:
+        complements = _relative_complements(svd, penalties)
+        ml_rss = 0.0
+    rss = ml_rss + complements**2 @ svd.projections**2
+    errors = factor.n_rows * rss / (ml_dof + complements.sum(axis=1)) ** 2
+    return MeanEstimate(errors, errors * np.sqrt(2 / factor.n_rows))
+
+
+def _fold_numbers(folds: int | ArrayLike, n: int, rng: np.random.Generator) -> NDArray:
+    """Give each of n rows the number of its fold, from 0 up."""
+    if np.isscalar(folds) or folds is None:
+        count = whole(folds, "folds", least=2)
+        if count > n:
+            raise InputError(f"folds is {count}, but there are only {n} rows. Use at most {n}.")
+        return rng.permutation(n) % count
+
+    import pandas as pd
+
+    given = np.asarray(folds, dtype=None if hasattr(folds, "dtype") else object)
+    if given.shape != (n,) or not pd.api.types.is_hashable(given[0]):
+        raise InputError(f"folds has shape {given.shape}. Give one label for each of {n} rows.")
+    labels, levels = pd.factorize(given)
+    if labels.min() < 0:
+        raise InputError(
+            f"folds has no label in row {labels.argmin()} (counting from 0). Give one."
+        )
+    if len(levels) < 2:
+        raise InputError("folds has one label for all rows. Use at least two different labels.")
+    return labels
+
+
+def _k_fold(data: Dataset, labels: NDArray, path: Path) -> MeanEstimate:
+    """Score the folds from their factors, so that each row is factored once, whatever the grid.
+
+    The standard error comes from the differences between the folds.
+    """
+    sizes = np.bincount(labels)
+    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
+    parts = [data.factor_of(rows) for rows in members]
+    no_rows = Factor.empty(data.X.shape[1], data.intercept)
+    by_fold = _held_out_squares(parts, no_rows, path) / sizes[:, None]
+    shares = sizes / data.n_rows
+    errors = shares @ by_fold
+    sd_of_folds = norms(np.sqrt(shares)[:, None] * (by_fold - errors))
+    return MeanEstimate(errors, sd_of_folds / np.sqrt(len(sizes) - 1))
+
+
+def _held_out_squares(parts: Sequence[Factor], rest: Factor, path: Path) -> Array:
+    """Sum each part's squared errors under a fit to the other parts and `rest`, a row a part."""
+    if len(parts) == 1:
+        residuals = parts[0].residuals(path(rest))
+        return np.sum(residuals**2, axis=1)[None]
+    # Halving shares the merges between folds: K log K of them, not K².
+    left = parts[: len(parts) // 2]
+    right = parts[len(parts) // 2 :]
+    of_left = _held_out_squares(left, reduce(Factor.merge, right, rest), path)
+    of_right = _held_out_squares(right, reduce(Factor.merge, left, rest), path)
+    return np.vstack([of_left, of_right])
+
+
+def _hold_out(data: Dataset, held: NDArray[np.bool_], path: Path) -> MeanEstimate:
+    """Average the squared errors of the held rows, under a fit to the others."""
+    training = data.factor_of(np.flatnonzero(~held))
+    w = path(training)[:, data.columns.penalised]
+    tested = np.flatnonzero(held)
+    squares = RunningMean()
+    for block in row_blocks(len(tested), max(w.shape)):
+        rows = tested[block]
+        X = data.X[rows] - training.x_mean
+        y = data.y[rows] - training.y_mean
+        errors = y[:, None] - product(X, w.T)
+        squares.add(data.row_weights_at(rows)[:, None] * errors**2)
+    return squares.result()
+
+
+class RunningMean:
+    """The column means of rows that arrive in blocks, with their standard errors."""
+
+    def __init__(self) -> None:
+        self.counts: list[int] = []
+        self.means: list[Array] = []
+        self.deviation_norms: list[Array] = []
+
+    def add(self, block: Array) -> None:
+        """Take in more rows. The block is overwritten."""
+        if not len(block):
+            return
+        mean = product(np.ones((1, len(block))), block)[0] / len(block)
+        block -= mean
+        self.counts.append(len(block))
+        self.means.append(mean)
+        self.deviation_norms.append(norms(block))
+
+    def result(self) -> MeanEstimate:
+        n = sum(self.counts)
+        mean = np.average(self.means, axis=0, weights=self.counts)
+        if n == 1:
+            return MeanEstimate(mean, np.full_like(mean, np.nan))
+        between_blocks = np.sqrt(self.counts)[:, None] * (self.means - mean)
+        deviation_norm = norms(np.vstack([*self.deviation_norms, between_blocks]))
+        return MeanEstimate(mean, deviation_norm / np.sqrt(n * (n - 1)))

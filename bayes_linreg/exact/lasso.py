@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import solve_triangular
 
 from bayes_linreg.data.dataset import Dataset, dataset
@@ -19,26 +19,31 @@ from bayes_linreg.exact.posterior import Mode
 from bayes_linreg.exact.ridge import solve_ridge
 from bayes_linreg.exact.row_space import rounding_level, row_space
 
+ROUNDING = 4 * EPS  # of a sum, as a share of the size of its terms
 
-def lasso(data: Dataset, penalty: Any) -> Array:
-    """The lasso's weights, with exact zeros; for several penalties, one row each.
+
+def lasso(data: Dataset, penalty: ArrayLike) -> Array:
+    """Return the lasso's weights, with exact zeros; for several penalties, one row each.
 
     An intercept is not penalised. Where several solutions tie, as with duplicate columns, this
     is one of them. A penalty of 0 gives the maximum-likelihood estimate.
     """
-    factor, penalties = dataset(data).factor, penalty_values(penalty, "penalty")
+    factor = dataset(data).factor
+    penalties = penalty_values(penalty, "penalty")
     rows = lasso_path(factor, penalties.reshape(-1))
     return rows if penalties.ndim else rows[0]
 
 
 def lasso_path(factor: Factor, penalties: Array) -> Array:
-    def solve(start: Array, penalty: float) -> Array:
+    """Return a row of weights for each penalty. LARS comes close, and `_refine` finishes."""
+    rows = []
+    for start, penalty in zip(_lars(factor, penalties), penalties, strict=True):
         if penalty:
-            return _refine(factor, start, penalty)
-        space = row_space(factor)
-        return space.expand(solve_ridge(space, 0.0).v)
-
-    return factor.with_intercept(np.array(list(map(solve, _lars(factor, penalties), penalties))))
+            rows.append(_refine(factor, start, penalty))
+        else:
+            space = row_space(factor)
+            rows.append(space.expand(solve_ridge(space, 0.0).v))
+    return factor.with_intercept(np.array(rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,29 +76,33 @@ class LassoMode:
 
 
 def largest_penalty(factor: Factor) -> float:
-    """The penalty from which every weight is zero."""
+    """Return the penalty from which on every weight is zero."""
     return float(2 * np.abs(factor.R.T @ factor.z).max(initial=0))
 
 
 def violations(factor: Factor, w: Array, penalty: float) -> Array:
-    """How far each weight is from optimal, as the slope of half the objective.
+    """Measure how far each weight is from optimal, by the slope of half the objective.
 
     At the optimum xⱼᵀ(y − Xw) is ±penalty/2 where wⱼ is not zero, and within that where it is.
     """
-    pull = factor.R.T @ (factor.z - factor.R @ w)
-    return pull - np.where(w != 0, np.sign(w) * penalty / 2, pull.clip(-penalty / 2, penalty / 2))
+    correlations = factor.R.T @ (factor.z - factor.R @ w)
+    bound = penalty / 2
+    optimal = np.where(w != 0, np.sign(w) * bound, correlations.clip(-bound, bound))
+    return correlations - optimal
 
 
 def _lars(factor: Factor, penalties: Array) -> Array:
-    """scikit-learn's path on the triangle. It is linear between its knots."""
+    """Run scikit-learn's LARS on the factor. Its path is linear between the knots."""
     from sklearn.linear_model import lars_path
 
     if largest_penalty(factor) == 0:
         return np.zeros((len(penalties), factor.n_columns))
     # LARS has absolute tolerances, so give it large numbers whatever the units are.
-    x_unit, y_unit = norms(factor.R).max() / 1e4, norms(factor.z) / 1e8
-    alphas = penalties.clip(max=largest_penalty(factor)) / x_unit / y_unit / (2 * len(factor.z))
-    with warnings.catch_warnings(action="ignore"):  # of ties, which `_refine` settles
+    x_unit = norms(factor.R).max() / 1e4
+    y_unit = norms(factor.z) / 1e8
+    penalties = penalties.clip(max=largest_penalty(factor))
+    alphas = penalties / x_unit / y_unit / (2 * len(factor.z))  # scikit-learn's convention
+    with warnings.catch_warnings(action="ignore"):  # of ties, which `_refine` resolves
         knots, _, path = lars_path(
             factor.R / x_unit,
             factor.z / y_unit,
@@ -112,43 +121,60 @@ def _refine(factor: Factor, w: Array, penalty: float) -> Array:
     signs, the lasso is a linear system: solve it, stop where a weight would cross zero, and
     otherwise free the zero weight whose gradient is largest.
     """
-    lengths, noise = norms(factor.R), rounding_level(factor)
+    lengths = norms(factor.R)
     w = np.where(lengths > 0, w, 0.0)
     signs = np.sign(w)
-    for _ in range(100 + 20 * len(w)):
+    for _ in range(100 + 20 * len(w)):  # a few steps are usual, but rounding could make a cycle
         active = np.flatnonzero(signs)
-        step, reach = _step(factor, active, w[active], signs[active] * penalty / 2, noise)
-        shrinks = step * signs[active] < 0
-        room = np.divide(-w[active], step, out=np.full(len(step), np.inf), where=shrinks)
-        if room.min(initial=np.inf) < reach:
-            w[active] += room.min() * step
-            w[active[room.argmin()]] = signs[active[room.argmin()]] = 0.0
+        direction, distance = _step(factor, active, w[active], signs[active] * penalty / 2)
+        shrinks = direction * signs[active] < 0
+        to_zero = np.divide(-w[active], direction, out=np.full(len(active), np.inf), where=shrinks)
+        if to_zero.min(initial=np.inf) < distance:
+            w[active] += to_zero.min() * direction
+            first_at_zero = active[to_zero.argmin()]
+            w[first_at_zero] = 0.0
+            signs[first_at_zero] = 0.0
             continue
-        w[active] += step
-        size = norms(factor.z) + lengths @ np.abs(w)
-        pull = np.where(signs == 0, violations(factor, w, penalty), 0.0)
-        excess = np.abs(pull) - 4 * EPS * size * lengths
+        w[active] += direction
+
+        residual_rounding = ROUNDING * (norms(factor.z) + lengths @ np.abs(w))
+        slopes = np.where(signs == 0, violations(factor, w, penalty), 0.0)
+        excess = np.abs(slopes) - residual_rounding * lengths
         if excess.max(initial=0) <= 0:
-            return np.where(np.abs(w) * lengths > 4 * EPS * size, w, 0.0)
-        signs[excess.argmax()] = np.sign(pull[excess.argmax()])
+            return np.where(np.abs(w) * lengths > residual_rounding, w, 0.0)
+        steepest = excess.argmax()
+        signs[steepest] = np.sign(slopes[steepest])
     raise InputError(
         f"At penalty {penalty:g}, float64 cannot tell which of the lasso's weights are zero. "
         "Standardise the columns, or use a larger penalty."
     )
 
 
-def _step(
-    factor: Factor, active: NDArray, w: Array, slope: Array, noise: float
-) -> tuple[Array, float]:
-    """A direction that lowers ½‖y − Xw‖² + slopeᵀw on the active columns, and how far to go."""
-    A, k = factor.R[:, active], len(active)
-    T = np.zeros((k + 1, k + 1))
-    found = triangulate(np.column_stack([A, factor.z - A @ w]))
-    T[: len(found)] = found
-    dependent = np.flatnonzero(np.abs(np.diag(T)[:k]) <= noise * factor.lengths[active])
-    if len(dependent):  # trade that column for those before it: the fit stays, ‖w‖₁ does not grow
-        j, step = dependent[0], np.zeros(k)
-        step[:j], step[j] = solve_triangular(T[:j, :j], T[:j, j]), -1.0
-        return (-step if slope @ step > 0 else step), np.inf
-    T, t = T[:k, :k], T[:k, k]
-    return solve_triangular(T, t - solve_triangular(T, slope, trans="T")), 1.0
+class _Step(NamedTuple):
+    direction: Array
+    distance: float  # in units of the direction: 1, or ∞ if the objective falls without end
+
+
+def _step(factor: Factor, active: NDArray, w: Array, slope: Array) -> _Step:
+    """Find a step in the active weights that lowers ½‖y − Xw‖² + slopeᵀw."""
+    A = factor.R[:, active]
+    k = len(active)
+    triangle = triangulate(np.column_stack([A, factor.z - A @ w]))
+    square = np.zeros((k + 1, k + 1))
+    square[: len(triangle)] = triangle
+    T = square[:k, :k]
+    rotated_residuals = square[:k, k]
+
+    dependent = np.abs(np.diag(T)) <= rounding_level(factor) * factor.lengths[active]
+    if not dependent.any():
+        target = rotated_residuals - solve_triangular(T, slope, trans="T")
+        return _Step(solve_triangular(T, target), 1.0)
+
+    # Trade a dependent column for those before it. The fit stays, and ‖w‖₁ does not grow.
+    j = dependent.argmax()
+    direction = np.zeros(k)
+    direction[:j] = solve_triangular(T[:j, :j], T[:j, j])
+    direction[j] = -1.0
+    if slope @ direction > 0:
+        direction = -direction
+    return _Step(direction, np.inf)

@@ -17,6 +17,8 @@ from bayes_linreg.display import Result, Table, counted
 from bayes_linreg.exact.ridge import solve_ridge
 from bayes_linreg.exact.standard_form import StandardForm
 
+IN_ROW_SPACE = 1 - 1e-12  # a unit axis keeps this much of its squared length there, up to rounding
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MaximumLikelihood(Result):
@@ -48,13 +50,15 @@ class MaximumLikelihood(Result):
         )
 
     def interval(self, probability: float = 0.95) -> tuple[Array, Array]:
-        """The lower and upper ends of Student's t confidence intervals."""
+        """Return the lower and upper ends of Student's t confidence intervals."""
         t = stdtrit(self.residual_dof, (1 + fraction(probability, "probability")) / 2)
         return self.weights - t * self.standard_errors, self.weights + t * self.standard_errors
 
     def table(self) -> Table:
         columns = {"weight": self.names, "ML": self.weights, "std. error": self.standard_errors}
-        noise = f"residual sd {self.residual_sd:.6g}" if self.residual_dof else "an exact fit"
+        noise = "an exact fit"
+        if self.residual_dof:
+            noise = f"residual sd {self.residual_sd:.6g}"
         dof = counted(self.residual_dof, "residual degree")
         title = f"Maximum likelihood: {noise}, {dof} of freedom"
         if self.standardized:
@@ -63,24 +67,37 @@ class MaximumLikelihood(Result):
 
 
 def maximum_likelihood(data: Dataset) -> MaximumLikelihood:
-    """`textbook.maximum_likelihood`: the shortest least-squares solution, an intercept aside."""
-    columns, factor = dataset(data).columns, data.factor
-    form = StandardForm.of(GaussianPrior.of(columns, 1.0), columns, factor)
-    v, T, residual = solve_ridge(form.space, 0.0)
-    rank, dof = form.space.rank + form.n_flat, form.free_rows - form.space.rank
-    residual_sd = float(residual / np.sqrt(dof)) if dof else np.nan
+    """Find the least-squares weights, as `textbook.maximum_likelihood` does.
+
+    If several fit equally well, these are the shortest, not counting an intercept.
+    """
+    columns = dataset(data).columns
+    form = StandardForm.of(GaussianPrior.of(columns, 1.0), columns, data.factor)
+    solution = solve_ridge(form.space, 0.0)
+    rank = form.space.rank + form.n_flat
+    dof = form.free_rows - form.space.rank
+    residual_sd = float(form.space.residual / np.sqrt(dof)) if dof else np.nan
 
     # The standard errors are the roots of the diagonal of σ²(XᵀX)⁻¹, and TᵀT = XᵀX.
     each = form.every_weight
-    roots = np.hypot(norms(solve_triangular(T, each.seen.T, trans="T")), norms(each.flat, axis=1))
+    from_slopes = norms(solve_triangular(solution.T, each.seen.T, trans="T"))
+    from_intercept = norms(each.flat, axis=1)
+    standard_errors = residual_sd * np.hypot(from_slopes, from_intercept)
     if dof and rank < len(data.names):
-        roots = np.where(_determined(factor.design, rank), roots, np.nan)
-    errors, scaled = residual_sd * roots, bool(columns.scaling)
-    return MaximumLikelihood(data.names, form.weights(v), errors, residual_sd, dof, rank, scaled)
+        standard_errors[~_determined(data.factor.design, rank)] = np.nan
+    return MaximumLikelihood(
+        names=data.names,
+        weights=form.weights(solution.v),
+        standard_errors=standard_errors,
+        residual_sd=residual_sd,
+        residual_dof=dof,
+        rank=rank,
+        standardized=bool(columns.scaling),
+    )
 
 
-def _determined(A: Array, rank: int) -> NDArray:
-    """Which weights all least-squares solutions agree on: those whose axis is in the row space."""
+def _determined(A: Array, rank: int) -> NDArray[np.bool_]:
+    """Mark the weights on which all solutions agree: those whose axis is in the row space of A."""
     lengths = norms(A)
-    basis = svd(A / np.where(lengths > 0, lengths, 1.0), full_matrices=False)[2][:rank]
-    return np.sum(basis**2, axis=0) > 1 - 1e-12
+    _, _, Vt = svd(A / np.where(lengths > 0, lengths, 1.0), full_matrices=False)
+    return np.sum(Vt[:rank] ** 2, axis=0) > IN_ROW_SPACE

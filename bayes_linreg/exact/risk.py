@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from bayes_linreg.data.dataset import Dataset, dataset
 from bayes_linreg.data.factor import row_blocks
 from bayes_linreg.data.validation import Array, penalty_values, scales, whole
-from bayes_linreg.display import Result, Table
-from bayes_linreg.exact.folds import RunningMean
-from bayes_linreg.exact.spectrum import Spectrum, spectrum
+from bayes_linreg.display import Result, Table, rows_to_show
+from bayes_linreg.exact.cross_validation import RunningMean
+from bayes_linreg.exact.spectrum import spectrum
+
+ORTHOGONAL = 1e-9  # a cosine below this is taken for rounding error
+SCAN_STEP = 0.1  # in log λ; each shrinkage factor changes over a range of several units
+SCAN_MARGIN = 25  # in log λ, past the grid: there shrinkage is within 1e-13 of none or all
+LARGEST_LOG = 700  # exp overflows soon after
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,119 +61,180 @@ class RiskCurve(Result):
         return float(self.penalties[self.total.argmin()])
 
     def table(self) -> Table:
-        spaced = np.linspace(0, len(self.total) - 1, 11).round().astype(int)
-        rows = np.union1d(spaced, self.total.argmin())
-        columns: dict[str, Any] = {"penalty": self.penalties, "bias²": self.bias_squared}
-        columns |= {"variance": self.variance, "risk": self.total}
+        columns = {
+            "penalty": self.penalties,
+            "bias²": self.bias_squared,
+            "variance": self.variance,
+            "risk": self.total,
+        }
         if self.simulation:
-            columns |= self.simulation.table().columns
+            columns["simulated risk"] = self.simulation.total
+            columns["std. error"] = self.simulation.standard_errors
+        rows = rows_to_show(self.total)
+        shown = {name: values[rows] for name, values in columns.items()}
         title = (
             f"ML's risk is {self.ml:.6g}; ridge's is {self.total.min():.6g} at λ = {self.best:.6g}"
         )
-        return Table({k: np.asarray(v)[rows] for k, v in columns.items()}, title, self.notes)
+        return Table(shown, title, self.notes)
 
 
 def risk(
     data: Dataset,
-    true_weights: Any,
+    true_weights: ArrayLike | Mapping[str, float],
     noise_sd: float,
-    penalties: Any = None,
+    penalties: ArrayLike | None = None,
     *,
     simulations: int = 0,
     seed: int = 0,
 ) -> RiskCurve:
-    """`textbook.risk`: squared bias λ²‖(XᵀX + λI)⁻¹w‖² and variance σ² Σ eᵢ/(eᵢ + λ)².
+    """Find ridge's squared bias λ²‖(XᵀX + λI)⁻¹w‖² and its variance σ² Σ eᵢ/(eᵢ + λ)².
 
-    Only X is used. `simulations` also measures the risk on that many data sets with fresh noise.
+    These are the formulas of `textbook.risk`. Only X is used. `simulations` also measures the
+    risk on that many data sets with fresh noise.
     """
     truth = dataset(data).weights(true_weights, "true_weights")
     sigma, _ = scales(noise_sd, noise_sd)
-    factor, found = data.factor, spectrum(data.factor)
-    grid = found.penalty_grid() if penalties is None else penalty_values(penalties, "penalties")
-    grid, w = grid.reshape(-1), truth[data.columns.penalised]
+    experiment = _Experiment(data, truth, sigma)
+    if penalties is None:
+        penalties = experiment.svd.penalty_grid()
+    grid = penalty_values(penalties, "penalties").reshape(-1)
+    repeats = whole(simulations, "simulations", least=0)
 
-    # An error v in w moves the intercept by −x̄ᵀv, and the mean of the noise adds σ²/n to it.
-    along, x_along = w @ found.V, factor.x_mean @ found.V
-    unseen, x_unseen = found.space.unseen(w), found.space.unseen(factor.x_mean)
-    level = data.intercept * sigma**2 / factor.total_weight
-
-    def bias_squared(penalties: Array) -> Array:
-        lost = found.lost(penalties) * along
-        return np.sum(lost**2, axis=1) + unseen @ unseen + (lost @ x_along + unseen @ x_unseen) ** 2
-
-    def variance(penalties: Array) -> Array:
-        return level + (sigma * found.gain(penalties)) ** 2 @ (1 + x_along**2)
-
-    def excess(log_penalties: Array) -> Array:
-        """Ridge's risk minus ML's, without the terms that they share."""
-        lost = found.lost(np.exp(log_penalties))
-        shift = (lost * along) @ x_along
-        saved = lost * (2 - lost) @ ((sigma / found.singular) ** 2 * (1 + x_along**2))
-        return np.sum((lost * along) ** 2, axis=1) + shift * (shift + 2 * unseen @ x_unseen) - saved
-
-    with np.errstate(divide="ignore", over="ignore"):
-        spread = (sigma / np.hypot(found.singular, np.sqrt(grid)[:, None])) ** 2
-        trace = level + spread @ (1 + x_along**2)
-        if nullity := factor.n_columns - found.space.rank:
-            trace = trace + sigma**2 / grid * (nullity + x_unseen @ x_unseen)
-        guaranteed = float(2 * sigma**2 / (w @ w)) if found.space.rank else 0.0
-    # The theorem covers every error but the intercept's share of what the data cannot see.
-    if abs(unseen @ x_unseen) > 1e-9 * np.linalg.norm(w) * np.linalg.norm(factor.x_mean):
-        guaranteed = 0.0
-    crossing = _first_crossing(excess, found, guaranteed)
-
+    guaranteed = experiment.guaranteed_below()
+    crossing = experiment.beats_ml_below(guaranteed)
     notes = [_range_note(crossing, guaranteed)]
-    if nullity:
+    if experiment.nullity:
         notes.append(
             "ML is not unique, so its risk is that of the shortest solution. Like ridge, that "
             "misses the part of w that X cannot see, and both risks include this bias."
         )
     if data.intercept:
         notes.append("The risks include the intercept's error. ‖w‖ leaves the intercept out.")
-    repeats = whole(simulations, "simulations", least=0)
-    simulation = _simulate(data, found, truth, sigma, grid, repeats, seed) if repeats else None
-    ml = float((bias_squared(np.zeros(1)) + variance(np.zeros(1)))[0])
-    parts = bias_squared(grid), variance(grid), ml, guaranteed, crossing, trace
-    return RiskCurve(grid, *parts, simulation, tuple(notes))
 
-
-def _first_crossing(excess: Any, found: Spectrum, guaranteed: float) -> float:
-    if not found.space.rank:
-        return 0.0
-    low, high = np.log(found.penalty_grid(2))
-    if 0 < guaranteed < np.inf:
-        low = min(low, np.log(guaranteed))
-    scan = np.arange(max(low - 25, -700), min(high + 25, 700), 0.1)
-    worse = np.flatnonzero(excess(scan) > 0)
-    if not len(worse) or worse[0] == 0:
-        return 0.0 if len(worse) else np.inf
-    bracket = scan[worse[0] - 1], scan[worse[0]]
-    return float(np.exp(brentq(lambda t: excess(np.array([t]))[0], *bracket)))
+    no_penalty = np.zeros(1)
+    ml = experiment.bias_squared(no_penalty) + experiment.variance(no_penalty)
+    return RiskCurve(
+        penalties=grid,
+        bias_squared=experiment.bias_squared(grid),
+        variance=experiment.variance(grid),
+        ml=ml.item(),
+        guaranteed_below=guaranteed,
+        beats_ml_below=crossing,
+        covariance_trace=experiment.covariance_trace(grid),
+        simulation=experiment.simulate(grid, repeats, seed) if repeats else None,
+        notes=tuple(notes),
+    )
 
 
 def _range_note(crossing: float, guaranteed: float) -> str:
     if not crossing:
         return "For these weights, a small penalty does not lower the risk."
-    reach = "every λ > 0" if crossing == np.inf else f"0 < λ < {crossing:.6g}"
-    theorem = f" The existence theorem guarantees it below 2σ²/‖w‖² = {guaranteed:.6g}."
-    return f"Ridge beats ML for {reach}.{theorem if guaranteed else ''}"
+    penalties = "every λ > 0" if crossing == np.inf else f"0 < λ < {crossing:.6g}"
+    note = f"Ridge beats ML for {penalties}."
+    if guaranteed:
+        note += f" The existence theorem guarantees it below 2σ²/‖w‖² = {guaranteed:.6g}."
+    return note
 
 
-def _simulate(
-    data: Dataset, found: Spectrum, truth: Array, sigma: float, grid: Array, repeats: int, seed: int
-) -> Simulation:
-    """Draw y = Xw + noise again and again, fit each time, and average the squared errors."""
-    X, x_mean = data.rows("A simulation", "Leave out simulations=.")[0], data.factor.x_mean
-    rng, squares = np.random.default_rng(whole(seed, "seed", least=0)), RunningMean()
-    w, intercept = truth[data.columns.penalised], truth[0] * data.intercept
-    v = np.ones(len(X)) if data.row_weights is None else data.row_weights
-    signal, U = intercept + X @ w, v[:, None] * (X - x_mean) @ (found.V / found.singular)
-    gains = found.gain(np.append(grid, 0.0))
-    for block in row_blocks(repeats, max(len(X), len(gains) * len(w))):
-        y = signal + rng.normal(0, sigma, (len(range(repeats)[block]), len(X))) / np.sqrt(v)
-        y_mean = np.average(y, axis=1, weights=v, keepdims=True) * data.intercept
-        estimates = (gains * ((y - y_mean) @ U)[:, None]) @ found.V.T
-        errors = np.sum((estimates - w) ** 2, axis=-1)
-        squares.add(errors + (y_mean - estimates @ x_mean - intercept) ** 2)
-    mean, error = squares.result()
-    return Simulation(repeats, mean[:-1], error[:-1], float(mean[-1]), float(error[-1]))
+class _Experiment:
+    """Ridge's errors when y = Xw + noise of sd σ, worked out along the singular vectors of X.
+
+    An error v in w moves the intercept by −x̄ᵀv, and the mean of the noise adds σ²/n to the
+    intercept's variance. Without an intercept, x̄ is 0.
+    """
+
+    def __init__(self, data: Dataset, true_weights: Array, sigma: float) -> None:
+        self.data = data
+        self.sigma = sigma
+        self.svd = spectrum(data.factor)
+        self.nullity = data.factor.n_columns - self.svd.space.rank
+        self.intercept = true_weights[0] * data.intercept
+        self.intercept_variance = data.intercept * sigma**2 / data.factor.total_weight
+        # w and x̄, each with its coordinates along the singular vectors and its null-space part.
+        self.w = true_weights[data.columns.penalised]
+        self.w_along = self.w @ self.svd.V
+        self.w_null = self.svd.space.unseen(self.w)
+        self.x_mean = data.factor.x_mean
+        self.x_along = self.x_mean @ self.svd.V
+        self.x_null = self.svd.space.unseen(self.x_mean)
+        # The squared error of all weights, for a unit error along each singular vector.
+        self.cost = 1 + self.x_along**2
+        self.ml_intercept_bias = self.w_null @ self.x_null
+
+    def bias_squared(self, penalties: Array) -> Array:
+        bias = self.svd.lost(penalties) * self.w_along
+        intercept_bias = bias @ self.x_along + self.ml_intercept_bias
+        return np.sum(bias**2, axis=1) + self.w_null @ self.w_null + intercept_bias**2
+
+    def variance(self, penalties: Array) -> Array:
+        return self.intercept_variance + (self.sigma * self.svd.gain(penalties)) ** 2 @ self.cost
+
+    @np.errstate(divide="ignore", over="ignore")
+    def covariance_trace(self, penalties: Array) -> Array:
+        sds = self.sigma / np.hypot(self.svd.singular, np.sqrt(penalties)[:, None])
+        trace = self.intercept_variance + sds**2 @ self.cost
+        if self.nullity:
+            prior_variance = self.sigma**2 / penalties
+            trace += prior_variance * (self.nullity + self.x_null @ self.x_null)
+        return trace
+
+    @np.errstate(divide="ignore", over="ignore")
+    def guaranteed_below(self) -> float:
+        """Return the existence theorem's bound 2σ²/‖w‖², or 0 where the theorem does not apply.
+
+        It covers every error but the intercept's bias from the null space.
+        """
+        rounding = ORTHOGONAL * np.linalg.norm(self.w) * np.linalg.norm(self.x_mean)
+        if not self.svd.space.rank or abs(self.ml_intercept_bias) > rounding:
+            return 0.0
+        return float(2 * self.sigma**2 / (self.w @ self.w))
+
+    def beats_ml_below(self, guaranteed: float) -> float:
+        """Find the least penalty at which ridge's risk climbs back to ML's."""
+        if not self.svd.space.rank:
+            return 0.0
+        low, high = np.log(self.svd.penalty_grid(2))
+        if 0 < guaranteed < np.inf:
+            low = min(low, np.log(guaranteed))
+        low = max(low - SCAN_MARGIN, -LARGEST_LOG)
+        high = min(high + SCAN_MARGIN, LARGEST_LOG)
+        scan = np.arange(low, high, SCAN_STEP)
+        worse = self._excess_risk(scan) > 0
+        if not worse.any():
+            return np.inf
+        first = worse.argmax()
+        if first == 0:
+            return 0.0
+        root = brentq(lambda t: self._excess_risk(t).item(), scan[first - 1], scan[first])
+        return float(np.exp(root))
+
+    def _excess_risk(self, log_penalties: Array | float) -> Array:
+        """Subtract ML's risk from ridge's, leaving out the terms that they share."""
+        complements = self.svd.lost(np.exp(np.atleast_1d(log_penalties)))
+        bias = complements * self.w_along
+        shift = bias @ self.x_along
+        added_bias = np.sum(bias**2, axis=1) + shift * (shift + 2 * self.ml_intercept_bias)
+        ml_variances = (self.sigma / self.svd.singular) ** 2 * self.cost
+        saved_variance = complements * (2 - complements) @ ml_variances
+        return added_bias - saved_variance
+
+    def simulate(self, penalties: Array, repeats: int, seed: int) -> Simulation:
+        """Draw y = Xw + noise again and again, fit each time, and average the squared errors."""
+        X = self.data.rows("A simulation", "Leave out simulations=.").X
+        rng = np.random.default_rng(whole(seed, "seed", least=0))
+        v = self.data.row_weights_at(slice(None))
+        signal = self.intercept + X @ self.w
+        weighted_u = v[:, None] * (X - self.x_mean) @ (self.svd.V / self.svd.singular)
+        gains = self.svd.gain(np.append(penalties, 0.0))  # ML comes last
+
+        squares = RunningMean()
+        for block in row_blocks(repeats, max(len(X), len(gains) * len(self.w))):
+            n_sets = min(block.stop, repeats) - block.start
+            y = signal + rng.normal(0, self.sigma, (n_sets, len(X))) / np.sqrt(v)
+            y_mean = np.average(y, axis=1, weights=v, keepdims=True) * self.data.intercept
+            projections = (y - y_mean) @ weighted_u
+            estimates = (gains * projections[:, None]) @ self.svd.V.T
+            intercept_errors = y_mean - estimates @ self.x_mean - self.intercept
+            squares.add(np.sum((estimates - self.w) ** 2, axis=-1) + intercept_errors**2)
+        mean, error = squares.result()
+        return Simulation(repeats, mean[:-1], error[:-1], float(mean[-1]), float(error[-1]))
