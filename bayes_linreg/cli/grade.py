@@ -1,5 +1,7 @@
 """`bayes-linreg grade`: mark the formulas or exercises in a class's files and notebooks."""
 
+from __future__ import annotations
+
 import csv
 import json
 import os
@@ -8,21 +10,28 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bayes_linreg.display import MOST_ROWS, Table, cell, counted, paragraph
 from bayes_linreg.errors import InputError, unknown
-from bayes_linreg.grading.supervisor import Record, failure, mark_file
+from bayes_linreg.grading.supervisor import Findings, mark_file
+from bayes_linreg.grading.verdict import FormulaCheck
 
-NAMES = ("ml", "mean", "covariance", "predictive_variance", "log_evidence")
-LATER = ("posterior", "predictive_mean", "leave_one_out", "normal_inverse_gamma")
+if TYPE_CHECKING:
+    from bayes_linreg.grading.exercises import Exercise
+
+MAIN_FORMULAS = ("ml", "mean", "covariance", "predictive_variance", "log_evidence")
+# A hand-in may also use these names for helpers of its own.
+FURTHER_FORMULAS = ("posterior", "predictive_mean", "leave_one_out", "normal_inverse_gamma")
 COURSE = Path(__file__).parents[1] / "course" / "answers.py"
+MOST_COLUMNS = 9  # of outcomes in the table. With more, it gives only the score
 DESCRIPTION = (
-    f"Mark the functions named {', '.join(NAMES + LATER)} in each Python file or notebook, or the "
-    "exercises of a file of worked answers, and name their mistakes. "
+    f"Mark the functions named {', '.join(MAIN_FORMULAS + FURTHER_FORMULAS)} in each Python file "
+    "or notebook, or the exercises of a file of worked answers, and name their mistakes. "
     "This runs the files' code with your rights, in no sandbox: grade only files that you would "
     "run yourself. The exit status is 0 if all are correct, and 1 if not."
 )
@@ -31,9 +40,13 @@ DESCRIPTION = (
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="a .py or .ipynb file, which will be run")
-    questions = parser.add_mutually_exclusive_group().add_argument
-    questions("--answers", metavar="FILE", help="your worked answers, which set the exercises")
-    questions("--course", action="store_true", help="mark the exercises of this package's course")
+    questions = parser.add_mutually_exclusive_group()
+    questions.add_argument(
+        "--answers", metavar="FILE", help="your worked answers, which set the exercises"
+    )
+    questions.add_argument(
+        "--course", action="store_true", help="mark the exercises of this package's course"
+    )
     add(
         "--require",
         action="append",
@@ -60,56 +73,120 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object")
 
 
+@dataclass(frozen=True)
+class MarkedFile:
+    """The marks of one hand-in, with one for each answer that it should have had."""
+
+    path: str
+    results: list[FormulaCheck]
+    points: dict[str, float]  # earned by each answer
+    out_of: float
+    notes: list[str]
+    error: str | None
+
+    @property
+    def correct(self) -> bool:
+        return not self.error and all(result.correct for result in self.results)
+
+    @property
+    def verdict(self) -> str:
+        return "pass" if self.correct else "fail"
+
+    @property
+    def score(self) -> float:
+        return sum(self.points.values())
+
+    @property
+    def written_score(self) -> str:
+        return f"{self.score:g} of {self.out_of:g}"
+
+    def feedback(self) -> Iterator[tuple[str, str]]:
+        """Yield each thing to say, after the name of its answer, which is "" for the whole file."""
+        for result in self.results:
+            if not result.correct or result.caveat:
+                yield result.quantity, result.message
+        for text in [self.error, *self.notes]:
+            if text and not any(text in result.message for result in self.results):
+                yield "", text
+
+    def record(self) -> dict[str, Any]:
+        """Return the marks as `--json` prints them."""
+        functions = [
+            {
+                "quantity": result.quantity,
+                "outcome": result.outcome,
+                "message": result.message,
+                "mistake": result.mistake,
+                "correct": result.correct,
+                "points": self.points[result.quantity],
+            }
+            for result in self.results
+        ]
+        return {
+            "file": self.path,
+            "correct": self.correct,
+            "error": self.error,
+            "functions": functions,
+            "score": self.score,
+            "out_of": self.out_of,
+            "notes": self.notes,
+        }
+
+
 def run(args: Namespace) -> int:
     if not 0.01 <= args.timeout <= 86_400:
         raise InputError(f"--timeout must be from 0.01 to 86400 seconds, not {args.timeout:g}.")
     if args.jobs < 1:
         raise InputError(f"--jobs must be 1 or more, not {args.jobs}.")
-    answers = COURSE if args.course else args.answers
-    exercises, paths = _exercises(answers), _paths(args.files, answers)
+    answers = str(COURSE) if args.course else args.answers
+    exercises = _exercises(answers)
+    paths = _paths(args.files, answers)
     names = list(exercises)
     for name in args.require:
         if name not in names:
             raise unknown("name for --require", name, names)
-    job = {
-        "answers": answers and os.path.abspath(answers),
-        "hints": args.hints,
-        "seconds": args.timeout,
-    }
+    if answers:
+        answers = os.path.abspath(answers)
     stop = Event()
 
-    def marked(path: str) -> Record:
-        found = mark_file(path, job, stop)
+    def mark(path: str) -> MarkedFile:
+        found = mark_file(path, answers, args.hints, args.timeout, stop)
         if answers is None:
             _excuse_helpers(found, args.require)
-        return _scored(path, found, exercises, args.require)
+        return _score(path, found, exercises, args.require)
 
-    files: list[Record] = []
-    with _gradebook(args.csv, names) as enter, ThreadPoolExecutor(args.jobs) as pool:
+    # In a log, a line for each file is worth having only for a whole class.
+    show_progress = len(paths) >= (2 if sys.stderr.isatty() else 10)
+    files: list[MarkedFile] = []
+    with _gradebook(args.csv, names) as add_row, ThreadPoolExecutor(args.jobs) as pool:
         try:
-            for file in pool.map(marked, paths):
+            for file in pool.map(mark, paths):
                 files.append(file)
-                enter(file)
-                if len(paths) >= (2 if sys.stderr.isatty() else 10):
-                    line = f"[{len(files)}/{len(paths)}] {cell(file['file'])}: {_score(file)}"
+                add_row(file)
+                if show_progress:
+                    line = f"[{len(files)}/{len(paths)}] {cell(file.path)}: {file.written_score}"
                     print(line, file=sys.stderr, flush=True)
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
-    correct = all(file["correct"] for file in files)
-    report = {"format": 1, "correct": correct, "files": files}
-    print(json.dumps(report, indent=2, allow_nan=False) if args.json else _text(files, names))
+
+    correct = all(file.correct for file in files)
+    if args.json:
+        report = {"format": 1, "correct": correct, "files": [file.record() for file in files]}
+        print(json.dumps(report, indent=2, allow_nan=False))
+    else:
+        print(_text(files, names))
     return 0 if correct else 1
 
 
-def _exercises(path: str | Path | None) -> dict[str, Any]:
-    """The exercises, each tried once here so that no student is blamed for a fault in them."""
+def _exercises(path: str | None) -> dict[str, Exercise]:
+    """Load the exercises, and try each once, so that no student is blamed for a fault in them."""
     from bayes_linreg.grading.exercises import FORMULAS, Answers
 
     if path is None:
         return FORMULAS
     if not os.path.isfile(path):
-        raise InputError(f"{str(path)!r} is not a file. Give --answers a Python file.")
+        raise InputError(f"{path!r} is not a file. Give --answers a Python file.")
     with redirect_stdout(sys.stderr):
         exercises = Answers(path).exercises
         for exercise in exercises.values():
@@ -117,63 +194,55 @@ def _exercises(path: str | Path | None) -> dict[str, Any]:
     return exercises
 
 
-def _paths(given: list[str], answers: str | Path | None) -> list[str]:
+def _paths(given: list[str], answers: str | None) -> list[str]:
     paths = []
-    for name in given:  # on Windows the shell leaves *.py to us
-        paths += [name] if os.path.exists(name) else sorted(glob(name, recursive=True)) or [name]
+    for name in given:
+        if os.path.exists(name):
+            paths.append(name)
+        else:  # on Windows the shell leaves *.py to us
+            paths += sorted(glob(name, recursive=True)) or [name]
     for path in paths:
         if not os.path.isfile(path):
-            found = "is a folder" if os.path.isdir(path) else "does not exist"
-            raise InputError(f"{path!r} {found}. Give files, such as handins/*.ipynb.")
+            fault = "is a folder" if os.path.isdir(path) else "does not exist"
+            raise InputError(f"{path!r} {fault}. Give files, such as handins/*.ipynb.")
     # A pattern may catch the worked answers too. Given alone, they are marked as a trial.
-    return [path for path in paths if not (answers and os.path.samefile(path, answers))] or paths
+    handins = [path for path in paths if not (answers and os.path.samefile(path, answers))]
+    return handins or paths
 
 
-def _excuse_helpers(found: Record, required: list[str]) -> None:
-    """Beside any of NAMES, a wrong function named as in LATER may be a helper, and no answer."""
-    results = found["results"]
-    for name in LATER if results.keys() & NAMES else ():
-        if name in results and name not in required and results[name]["outcome"] != "correct":
-            message = results.pop(name)["message"]
-            found["notes"].append(f"{name} counts only with --require {name}. {message}")
+def _excuse_helpers(found: Findings, required: list[str]) -> None:
+    """Beside a main formula, turn the mark of a wrong further one into a note."""
+    if not found.results.keys() & MAIN_FORMULAS:
+        return
+    for name in FURTHER_FORMULAS:
+        if name in found.results and name not in required and not found.results[name].correct:
+            message = found.results.pop(name).message
+            found.notes.append(f"{name} counts only with --require {name}. {message}")
 
 
-def _scored(path: str, found: Record, exercises: dict[str, Any], required: list[str]) -> Record:
-    """A file's marks, with a 0 for each answer that it should have had and lacks."""
-    results, error = found["results"], found["error"]
-    if not results and not error:
+def _score(
+    path: str, found: Findings, exercises: dict[str, Exercise], required: list[str]
+) -> MarkedFile:
+    """Add up a file's marks, with a 0 for each answer that it should have had and lacks."""
+    error = found.error
+    if not found.results and not error:
         error = f"The file has no function to check. Name each one of {', '.join(exercises)}."
-    begun = {"", *(exercises[name].part for name in results)}
-    due = [e for e in exercises.values() if e.part in begun or e.name in required]
-    functions = []
-    for e in due:
-        absent = failure(e.name, "unwritten", f"No answer named {e.name} was found.")
-        result = results.get(e.name, absent)
-        correct = result["outcome"] == "correct"
-        functions.append(result | {"correct": correct, "points": e.points if correct else 0})
-    return {
-        "file": path,
-        "correct": not error and all(function["correct"] for function in functions),
-        "error": error,
-        "functions": functions,
-        "score": sum(function["points"] for function in functions),
-        "out_of": sum(e.points for e in due),
-        "notes": found["notes"],
-    }
-
-
-def _feedback(file: Record) -> Iterator[tuple[str, str]]:
-    """What there is to say, and of which answer."""
-    for function in file["functions"]:
-        if not function["correct"] or "Note that" in function["message"]:
-            yield function["quantity"], function["message"]
-    said = " ".join(function["message"] for function in file["functions"])
-    yield from (("", text) for text in [file["error"], *file["notes"]] if text and text not in said)
+    begun = {"", *(exercises[name].part for name in found.results)}
+    results = []
+    points = {}
+    for name, exercise in exercises.items():
+        if exercise.part in begun or name in required:
+            absent = FormulaCheck(name, "unwritten", f"No answer named {name} was found.")
+            result = found.results.get(name, absent)
+            results.append(result)
+            points[name] = exercise.points if result.correct else 0
+    out_of = sum(exercises[name].points for name in points)
+    return MarkedFile(path, results, points, out_of, found.notes, error)
 
 
 @contextmanager
-def _gradebook(path: str | None, names: list[str]) -> Iterator[Callable[[Record], None]]:
-    """A function that adds a file's row at once, so that an interrupted run keeps its marks."""
+def _gradebook(path: str | None, names: list[str]) -> Iterator[Callable[[MarkedFile], None]]:
+    """Give a function that writes a file's row at once, so that an interrupted run keeps it."""
     if path is None:
         yield lambda file: None
         return
@@ -184,45 +253,49 @@ def _gradebook(path: str | None, names: list[str]) -> Iterator[Callable[[Record]
     except OSError as error:
         raise InputError(f"Cannot write {path!r}: {error.strerror}.") from error
 
-    def text(value: str) -> str:
-        """A spreadsheet would run a cell that begins like a formula."""
-        return f"'{cell(value)}" if value.lstrip().startswith(tuple("=+-@")) else cell(value)
-
-    def enter(file: Record) -> None:
-        points = {function["quantity"]: function["points"] for function in file["functions"]}
-        feedback = " | ".join(f"{name}: {say}" if name else say for name, say in _feedback(file))
-        head = [text(file["file"]), _result(file), file["score"], file["out_of"]]
-        writer.writerow([*head, *(points.get(name, "") for name in names), text(feedback)])
+    def add_row(file: MarkedFile) -> None:
+        head = [_as_text(file.path), file.verdict, file.score, file.out_of]
+        points = [file.points.get(name, "") for name in names]
+        feedback = [f"{name}: {text}" if name else text for name, text in file.feedback()]
+        writer.writerow([*head, *points, _as_text(" | ".join(feedback))])
 
     with stream:
         writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(["file", "result", "score", "out of", *names, "feedback"])
-        yield enter
+        yield add_row
 
 
-def _result(file: Record) -> str:
-    return "pass" if file["correct"] else "fail"
+def _as_text(value: str) -> str:
+    """Quote a cell that begins like a formula, which a spreadsheet would otherwise run."""
+    if value.lstrip().startswith(tuple("=+-@")):
+        return f"'{cell(value)}"
+    return cell(value)
 
 
-def _score(file: Record) -> str:
-    return f"{file['score']:g} of {file['out_of']:g}"
-
-
-def _text(files: list[Record], names: list[str]) -> str:
-    marked = {function["quantity"] for file in files for function in file["functions"]}
-    always = NAMES if names == [*NAMES, *LATER] else ()
-    shown = [name for name in names if name in marked or name in always]
-    rows, feedback = [], []
-    for file in files:
-        outcomes = {function["quantity"]: function["outcome"] for function in file["functions"]}
-        marks = [outcomes.get(name, "–") for name in shown]
-        rows.append([file["file"], _result(file), *(marks if len(shown) <= 9 else [_score(file)])])
-        for name, message in _feedback(file):
-            feedback.append(f"{', '.join(filter(None, [file['file'], name]))}: {message}")
-
+def _text(files: list[MarkedFile], names: list[str]) -> str:
+    marked = {name for file in files for name in file.points}
+    if names == [*MAIN_FORMULAS, *FURTHER_FORMULAS]:
+        marked.update(MAIN_FORMULAS)
+    shown = [name for name in names if name in marked]
     # A long Table drops its middle rows, and here each is someone's mark.
-    header = ["file", "result", *(shown if len(shown) <= 9 else ["score"])]
-    pages = (zip(*rows[i : i + MOST_ROWS], strict=True) for i in range(0, len(rows), MOST_ROWS))
-    tables = [repr(Table(dict(zip(header, page, strict=True)))) for page in pages]
-    total = f"{sum(file['correct'] for file in files)} of {counted(len(files), 'file')} passed."
-    return "\n\n".join([*tables, *map(paragraph, feedback), total])
+    blocks = [
+        repr(_table(files[start : start + MOST_ROWS], shown))
+        for start in range(0, len(files), MOST_ROWS)
+    ]
+    for file in files:
+        for name, text in file.feedback():
+            about = f"{file.path}, {name}" if name else file.path
+            blocks.append(paragraph(f"{about}: {text}"))
+    passed = sum(file.correct for file in files)
+    blocks.append(f"{passed} of {counted(len(files), 'file')} passed.")
+    return "\n\n".join(blocks)
+
+
+def _table(files: list[MarkedFile], names: list[str]) -> Table:
+    columns = {"file": [file.path for file in files], "result": [file.verdict for file in files]}
+    if len(names) > MOST_COLUMNS:
+        return Table(columns | {"score": [file.written_score for file in files]})
+    outcomes = [{result.quantity: result.outcome for result in file.results} for file in files]
+    for name in names:
+        columns[name] = [row.get(name, "–") for row in outcomes]
+    return Table(columns)

@@ -15,36 +15,47 @@ from contextlib import suppress
 from bayes_linreg.display import cell
 from bayes_linreg.errors import InputError
 
+# These are the exit statuses that are no verdict. The last three are the customary ones on Unix.
+BAD_INPUT = 2
+INTERNAL_ERROR = 70
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = list(sys.argv[1:] if argv is None else argv)
+    """Run the command with these arguments, or those of the process, and return its status."""
+    if argv is None:
+        argv = sys.argv[1:]
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows has no σ otherwise
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     if sys.stdout is None:
-        return _stop(2, "Standard output is closed, so there is nowhere to print.")
+        return _stop(BAD_INPUT, "Standard output is closed, so there is nowhere to print.")
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
-            status = _run(argv)
+            status = _run(list(argv))
         sys.stdout.flush()
         return status
     except InputError as error:
-        return _stop(2, str(error))
+        return _stop(BAD_INPUT, str(error))
     except MemoryError:
-        return _stop(2, "There is not enough memory for these data. Use fewer rows or columns.")
+        return _stop(
+            BAD_INPUT, "There is not enough memory for these data. Use fewer rows or columns."
+        )
     except KeyboardInterrupt:
-        return _stop(130, "Interrupted.")
+        return _stop(INTERRUPTED, "Interrupted.")
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         _flush_or_discard()
-        return 141
+        return BROKEN_PIPE
     except Exception as error:  # Python's own status, 1, would read as a failed check
         # PyTensor reports a cache folder that it cannot make as a ValueError.
-        if refusal := next((e for e in (error, error.__context__) if isinstance(e, OSError)), None):
-            _flush_or_discard()
-            return _stop(2, _describe(refusal))
+        for cause in error, error.__context__:
+            if isinstance(cause, OSError):
+                _flush_or_discard()
+                return _stop(BAD_INPUT, _describe(cause))
         traceback.print_exc()
-        return _stop(70, "This is a fault in bayes-linreg, not a verdict.")
+        return _stop(INTERNAL_ERROR, "This is a fault in bayes-linreg, not a verdict.")
     finally:
         logging.disable(logging.NOTSET)
 
@@ -58,8 +69,8 @@ def _run(argv: list[str]) -> int:
     from bayes_linreg.cli import regression
 
     if args.command == "explore":
-        return regression.run_explore(args)
-    return regression.run(args, shlex.join(["bayes-linreg", *argv]))
+        return regression.explore(args)
+    return regression.fit_or_check(args, shlex.join(["bayes-linreg", *argv]))
 
 
 def _describe(error: OSError) -> str:
@@ -71,7 +82,7 @@ def _describe(error: OSError) -> str:
 
 
 def _flush_or_discard() -> None:
-    """Output that cannot be written would fail again, with a traceback, when Python exits."""
+    """Discard output that cannot be written, or it would fail again when Python exits."""
     try:
         sys.stdout.flush()
     except OSError:

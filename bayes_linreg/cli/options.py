@@ -1,4 +1,4 @@
-"""The command's options."""
+"""The command's options, and how their values are read."""
 
 from __future__ import annotations
 
@@ -6,17 +6,23 @@ import ast
 import os
 from argparse import ArgumentParser, ArgumentTypeError
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from bayes_linreg.cli import grade
 from bayes_linreg.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from bayes_linreg.priors import ScalePrior
 
 STATUS = "Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive."
 
 
 class Parser(ArgumentParser):
+    """A parser that raises InputError, and takes no abbreviations."""
+
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today could be broken by tomorrow's new option.
         super().__init__(allow_abbrev=False, **settings)
@@ -65,7 +71,7 @@ def parser() -> Parser:
 
 
 def _add_data(command: ArgumentParser) -> None:
-    """The options that `regression.load` reads."""
+    """Add the options that say which data to load."""
     command.add_argument(
         "data",
         nargs="?",
@@ -94,19 +100,21 @@ def _add_data(command: ArgumentParser) -> None:
 
 
 def _add_shared(command: ArgumentParser) -> None:
+    """Add the options that `fit` and `check` have in common."""
     _add_data(command)
-    add = command.add_argument_group(
+    model = command.add_argument_group(
         "the model",
         "Of three plain numbers σ, s and λ, any two fix the third. What is left free maximises "
         'the evidence, or is a made-up example\'s own value. A list, as in "[10, 2]", has an '
         "entry for each weight.",
-    ).add_argument
-    value: dict[str, Any] = {"type": prior_value, "metavar": "VALUE"}
-    add("--noise-sd", **value, help='σ, the sd of the noise, or its prior, as in "HalfNormal(2)"')
-    add("--prior-sd", **value, help="s, the prior sd of each weight; a list; or a prior for s")
-    add("--penalty", **value, help="λ = σ²/s²; a list; or a matrix")
-    add("--prior-mean", **value, help="a number or a list (default: 0)")
-    add("--prior-cov", **value, help='a covariance matrix, as in "[[4, 1], [1, 2]]"')
+    )
+    add = model.add_argument
+    add_value = partial(add, type=prior_value, metavar="VALUE")
+    add_value("--noise-sd", help='σ, the sd of the noise, or its prior, as in "HalfNormal(2)"')
+    add_value("--prior-sd", help="s, the prior sd of each weight; a list; or a prior for s")
+    add_value("--penalty", help="λ = σ²/s²; a list; or a matrix")
+    add_value("--prior-mean", help="a number or a list (default: 0)")
+    add_value("--prior-cov", help='a covariance matrix, as in "[[4, 1], [1, 2]]"')
     add("--select", choices=["loo", "kfold", "holdout", "gcv", "evidence"], help="how to choose λ")
     add("--folds", type=int, metavar="K", help="for --select kfold (default: 5)")
     add(
@@ -145,8 +153,8 @@ def _folder(text: str) -> Path:
     return Path(text)
 
 
-def prior_value(text: str) -> Any:
-    """Such as 2, [10, 2], {"age": 0.5, "dose": inf} or HalfNormal(2)."""
+def prior_value(text: str) -> float | list | dict | ScalePrior:
+    """Read a value such as 2, [10, 2], {"age": 0.5} or HalfNormal(2). Nothing is evaluated."""
     with suppress(ValueError):
         return float(text)
     try:
@@ -165,8 +173,8 @@ def prior_value(text: str) -> Any:
     )
 
 
-def _distribution(call: ast.Call) -> Any:
-    from bayes_linreg.priors import ScalePrior
+def _distribution(call: ast.Call) -> ScalePrior:
+    from bayes_linreg.priors import ScalePrior  # slow to load, and --help does without it
 
     families = {family.__name__: family for family in ScalePrior.__subclasses__()}
     name = ast.unparse(call.func).removeprefix("priors.").removeprefix("pm.")
@@ -181,7 +189,7 @@ def _distribution(call: ast.Call) -> Any:
 
 
 def _literal(node: Any) -> Any:
-    """Python's literals, with fractions such as 1/54, and bare words, as a shell strips quotes."""
+    """Read a literal, a fraction such as 1/54, or a bare word, since a shell strips quotes."""
     if isinstance(node, ast.List):
         return list(map(_literal, node.elts))
     if isinstance(node, ast.Dict):

@@ -1,10 +1,13 @@
-"""`check` and `fit`. Each heavy library is imported only on the path that needs it."""
+"""The commands that take data: `check`, `fit` and `explore`.
+
+Each heavy library is imported only on the path that needs it.
+"""
 
 from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,70 +23,101 @@ from bayes_linreg.reporting.record import as_json, record
 
 STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 
+# The options that go to a function under their own names.
+TABLE_OPTIONS = ("target", "formula", "decimal", "encoding", "sheet", "missing", "row_weights")
+SCALE_OPTIONS = ("noise_sd", "prior_sd", "penalty")
+FIT_OPTIONS = (*SCALE_OPTIONS, "prior", "prior_mean", "prior_cov", "select", "folds", "seed")
+SAMPLER_OPTIONS = ("draws", "tune", "chains", "seed")
 
-def run(args: Namespace, command: str) -> int:
+
+def fit_or_check(args: Namespace, command: str) -> int:
+    """Run `fit` or `check`. `command` is the command line, for the record."""
     if args.folds is not None and args.select != "kfold":
         raise InputError("--folds applies only to --select kfold. Add that, or leave it out.")
     if args.out:
         require_usable(args.out)
-    settings = _picked(args, "noise_sd", "prior_sd", "penalty", "prior", "prior_mean", "prior_cov")
-    settings |= _picked(args, "select", "folds", "seed")
     files = []
     with _progress() as tell:
         tell("Reading the data")
-        data = load(args)
-        result = fit(data, **settings)
+        data = _load(args)
+        result = fit(data, **_given(args, FIT_OPTIONS))
         if args.command == "check":
             tell("Loading PyMC")
             from bayes_linreg.checks.check import check_fit
 
-            sampler = _picked(args, "draws", "tune", "chains", "seed")
-            result = check_fit(result, **sampler, progress=tell)
+            result = check_fit(result, **_given(args, SAMPLER_OPTIONS), progress=tell)
         if args.out:
             tell("Drawing the figures")
             from bayes_linreg.reporting.files import write_files
 
-            files = write_files(result, args.out, command, _reading(args))
+            files = write_files(result, args.out, command, _loading_code(args))
 
     if args.json:
         print(as_json(record(result, command) | {"files": files}))
     else:
-        blocks = [*map(warning, result.warnings), "\n".join(map(paragraph, data.notes))]
-        blocks += map(repr, result.tables())
+        blocks = [repr(table) for table in result.tables()]
         if files:
             blocks.append(paragraph(f"Wrote to {args.out.absolute()}: {', '.join(files)}."))
-        print(*filter(None, blocks), paragraph(result.summary), sep="\n\n")
-    return STATUS[result.verdict] if isinstance(result, Report) else 0
+        _print(result.warnings, data.notes, *blocks, paragraph(result.summary))
+    if isinstance(result, Report):
+        return STATUS[result.verdict]
+    return 0
 
 
-def _picked(args: Namespace, *names: str) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(args, name)) is not None}
+def explore(args: Namespace) -> int:
+    """Write the interactive page."""
+    from bayes_linreg.explorer.page import build
+
+    data = _load(args)
+    scales = {name: getattr(args, name) for name in SCALE_OPTIONS}
+    page = build(data, args.scene, scales, f"data = {_loading_code(args)}")
+    path = page.save(args.out / "explorer.html")
+    _print(page.warnings, data.notes, f"Wrote {path.absolute()}. Open it in a browser.")
+    return 0
 
 
-def table_options(args: Namespace) -> dict[str, Any]:
-    """The options that go to `read_table` under their own names."""
-    names = "target", "formula", "decimal", "encoding", "sheet", "missing", "row_weights"
-    return _picked(args, *names)
+def _given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """Return those of these options that have a value."""
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
-def load(args: Namespace) -> Dataset:
-    return _read(args).standardized() if args.standardize else _read(args)
+def _is_example(args: Namespace) -> bool:
+    return args.data in EXAMPLES and not Path(args.data).is_file()
 
 
-def _read(args: Namespace) -> Dataset:
-    options = table_options(args)
+def _table_arguments(args: Namespace) -> dict[str, Any]:
+    """Return the arguments of `read_table` that differ from its defaults."""
+    arguments = _given(args, TABLE_OPTIONS)
+    if args.no_header:
+        arguments["header"] = False
+    if args.no_intercept:
+        arguments["intercept"] = False
+    return arguments
+
+
+def _load(args: Namespace) -> Dataset:
+    data = _load_example(args) if _is_example(args) else _load_file(args)
+    if args.standardize:
+        return data.standardized()
+    return data
+
+
+def _load_file(args: Namespace) -> Dataset:
     path = Path(args.data)
-    if args.data not in EXAMPLES or path.is_file():
-        if args.data.isidentifier() and not path.exists():
-            raise unknown("file or example", args.data, list(EXAMPLES))
-        from bayes_linreg.tables.read import read_table
+    if args.data.isidentifier() and not path.exists():
+        raise unknown("file or example", args.data, list(EXAMPLES))
+    from bayes_linreg.tables.read import read_table
 
-        return read_table(
-            path, **options, header=not args.no_header, intercept=not args.no_intercept
-        )
-    if given := [*options, *(["no-header"] if args.no_header else [])]:
+    return read_table(path, **_table_arguments(args))
+
+
+def _load_example(args: Namespace) -> Dataset:
+    for_files = list(_given(args, TABLE_OPTIONS))
+    if args.no_header:
+        for_files.append("no_header")
+    if for_files:
         raise InputError(
-            f"--{given[0].replace('_', '-')} is for a file, and {args.data!r} is an example. "
+            f"--{for_files[0].replace('_', '-')} is for a file, and {args.data!r} is an example. "
             "Name a file, before the options."
         )
     data = example(args.data)
@@ -93,23 +127,30 @@ def _read(args: Namespace) -> Dataset:
     return data
 
 
-def _reading(args: Namespace) -> str:
-    """`load` as a line of Python, for the report."""
-    if args.data in EXAMPLES and not Path(args.data).is_file():
-        call = f"blr.example({args.data!r})"
-        if args.no_intercept:
-            call = f"blr.Dataset({call}.X, {call}.y)"
+def _loading_code(args: Namespace) -> str:
+    """Write a Python expression that gives the same data as `_load`."""
+    if _is_example(args):
+        code = f"blr.example({args.data!r})"
+        data = example(args.data)
+        if args.no_intercept and data.intercept:
+            code = f"blr.Dataset({code}.X, {code}.y, names={list(data.columns.labels)})"
     else:
-        options = table_options(args) | ({"header": False} if args.no_header else {})
-        options |= {"intercept": False} if args.no_intercept else {}
-        keywords = "".join(f", {name}={value!r}" for name, value in options.items())
-        call = f"blr.read_table({args.data!r}{keywords})"
-    return f"{call}.standardized()" if args.standardize else call
+        keywords = "".join(f", {name}={value!r}" for name, value in _table_arguments(args).items())
+        code = f"blr.read_table({args.data!r}{keywords})"
+    if args.standardize:
+        code += ".standardized()"
+    return code
+
+
+def _print(warnings: Iterable[str], notes: Iterable[str], *blocks: str) -> None:
+    """Print the warnings, the notes on the data, and then the rest."""
+    texts = [*map(warning, warnings), "\n".join(map(paragraph, notes)), *blocks]
+    print("\n\n".join(text for text in texts if text))
 
 
 @contextmanager
 def _progress() -> Iterator[Callable[[str], None]]:
-    """A spinner with the current stage on a terminal, and nothing when piped."""
+    """Give a function that shows the current stage on a terminal, and does nothing in a pipe."""
     if not (sys.stdout.isatty() and sys.stderr and sys.stderr.isatty()):
         yield lambda stage: None
         return
@@ -117,34 +158,3 @@ def _progress() -> Iterator[Callable[[str], None]]:
 
     with Console(stderr=True).status("") as status:
         yield status.update
-
-
-def run_explore(args: Namespace) -> int:
-    from bayes_linreg.explorer.page import build
-
-    data = load(args)
-    given = {name: getattr(args, name) for name in ("noise_sd", "prior_sd", "penalty")}
-    page = build(data, args.scene, given, _source(args))
-    path = page.save(args.out / "explorer.html")
-    blocks = [*map(warning, page.warnings), "\n".join(map(paragraph, data.notes))]
-    print(*filter(None, blocks), f"Wrote {path.absolute()}. Open it in a browser.", sep="\n\n")
-    return 0
-
-
-def _source(args: Namespace) -> str:
-    """The Python that loads the same data."""
-    if Path(args.data).is_file() or not args.data.isidentifier():
-        options = table_options(args)
-        if args.no_header:
-            options["header"] = False
-        if args.no_intercept:
-            options["intercept"] = False
-        keywords = "".join(f", {name}={value!r}" for name, value in options.items())
-        lines = [f"data = blr.read_table({args.data!r}{keywords})"]
-    else:
-        lines = [f"data = blr.example({args.data!r})"]
-        if args.no_intercept:
-            lines.append("data = blr.Dataset(data.X, data.y, names=data.columns.labels)")
-    if args.standardize:
-        lines.append("data = data.standardized()")
-    return "\n".join(lines)

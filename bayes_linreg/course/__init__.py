@@ -39,9 +39,13 @@ def sliders(picture: Callable, **ranges: tuple[float, float]) -> None:
         print("Sliders need `pip install ipywidgets`. Or edit the call in the cell above.")
         return
 
-    parameters, widgets = inspect.signature(picture).parameters, {}
-    for name, ends in ranges.items():
-        whole = all(isinstance(end, int) for end in ends)
-        kind, (low, high) = (IntSlider, ends) if whole else (FloatLogSlider, np.log10(ends))
-        widgets[name] = kind(parameters[name].default, min=low, max=high, continuous_update=False)
+    parameters = inspect.signature(picture).parameters
+    widgets = {}
+    for name, (low, high) in ranges.items():
+        start = parameters[name].default
+        if isinstance(low, int) and isinstance(high, int):
+            widgets[name] = IntSlider(start, min=low, max=high)
+        else:
+            widgets[name] = FloatLogSlider(start, min=np.log10(low), max=np.log10(high))
+        widgets[name].continuous_update = False
     interact(picture, **widgets)

@@ -12,13 +12,20 @@ from bayes_linreg.course import judges
 
 # One small problem on which no two mistakes coincide, as they would at σ = s = 1.
 X = np.array([[1.0, 0, 2], [2, 1, -1], [0, 3, 1], [-1, 1, 4], [3, 2, 0], [1, -2, 1], [2, 4, 3]])
-Y, W = np.array([1.0, -3, 2, -5, -7, 4, -6]), np.array([1.5, -0.5, 2])
-SIGMA, S, LAM, Z = 3.0, 2.0, 2.25, np.array([-4, -1.5, -0.5, 0, 1, 2, 3])
-E, RIDGE = np.linalg.eigvalsh(X.T @ X), textbook.ridge(X, Y, LAM)
+Y = np.array([1.0, -3, 2, -5, -7, 4, -6])
+W = np.array([1.5, -0.5, 2])
+SIGMA = 3.0
+S = 2.0
+LAM = SIGMA**2 / S**2
+Z = np.array([-4, -1.5, -0.5, 0, 1, 2, 3])
+E = np.linalg.eigvalsh(X.T @ X)
+RIDGE = textbook.ridge(X, Y, LAM)
 RSS = np.sum((Y - X @ textbook.maximum_likelihood(X, Y)) ** 2)
-RISK, ML_RISK = textbook.risk(X, W, SIGMA, LAM), textbook.risk(X, W, SIGMA, 0).variance
+RISK = textbook.risk(X, W, SIGMA, LAM)
+ML_RISK = textbook.risk(X, W, SIGMA, 0).variance
 TRACE = np.trace(textbook.posterior(X, Y, SIGMA, S).cov)
-DATA, GROUP = blr.Dataset(X, Y), np.array([0, 0, 1, 0, 1, 1, 0])
+DATA = blr.Dataset(X, Y)
+GROUP = np.array([0, 0, 1, 0, 1, 1, 0])
 ERRORS = np.array([2.0, 3, 1.5, 4, 2.5, 3.5, 5])
 # Four made-up chains that wander slowly, and two sets of made-up draws of an sd.
 CHAINS = np.sin(np.arange(2000) / 9).reshape(4, 500) + np.random.default_rng(0).normal(size=500)
@@ -397,8 +404,8 @@ def conjugate_update(X, y, m0, V0, a0, b0):
     precision = np.linalg.inv(V0)
     V = np.linalg.inv(precision + X.T @ X)
     m = V @ (precision @ m0 + X.T @ y)
-    misfit = np.sum((y - X @ m) ** 2) + (m - m0) @ precision @ (m - m0)
-    return m, V, a0 + len(y) / 2, b0 + misfit / 2
+    squares = np.sum((y - X @ m) ** 2) + (m - m0) @ precision @ (m - m0)
+    return m, V, a0 + len(y) / 2, b0 + squares / 2
 
 
 @blr.exercise(
@@ -498,8 +505,11 @@ def two_noise_model(X, y, group):
 )
 def gibbs_sampler(X, y, prior_sd, a0, b0):
     """The prior on w is now free of σ, so it adds nothing to the shape or the scale of σ²."""
-    rng, (n, d) = np.random.default_rng(0), X.shape
-    variance, weights, sigmas = 1.0, [], []
+    rng = np.random.default_rng(0)
+    n, d = X.shape
+    variance = 1.0
+    weights = []
+    sigmas = []
     for _ in range(4200):
         cov = np.linalg.inv(X.T @ X / variance + np.eye(d) / prior_sd**2)
         w = cov @ X.T @ y / variance + np.linalg.cholesky(cov) @ rng.normal(size=d)

@@ -1,4 +1,4 @@
-"""Call someone's function, and survive whatever it does."""
+"""Call someone's function, and record what it returned or how it failed."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import TracebackType
 from typing import Any
 
 import numpy as np
@@ -16,117 +17,161 @@ import numpy as np
 from bayes_linreg.data.validation import Array
 from bayes_linreg.grading.problems import Quantity
 
-OURS = (str(Path(__file__).parents[2]) + os.sep, "<frozen ")
+OUR_FILES = (str(Path(__file__).parents[1]) + os.sep, "<frozen ")
+Call = Callable[[dict[str, Any]], Any]  # a function that takes its arguments as one dict
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
+    """What came of one call."""
+
     returned: Any = None
     value: Array | None = None  # the part of `returned` that is being judged
     fault: str = ""  # why there is no value: completes "your function"
     unwritten: bool = False
     numerical: bool = False  # NaN, or a matrix that could not be inverted
-    refused: bool = False  # the method does not extend to this problem; not a bug in the code
-    altered: tuple[str, ...] = ()
-    note: str = ""
+    refused: bool = False  # the method does not extend to this problem, which is no bug
+    altered: tuple[str, ...] = ()  # the arguments that it changed in place
+    is_part: bool = False  # whether `value` is one of several that came back
+    spare_axis: bool = False
 
 
-def attempt(call: Callable[[dict[str, Any]], Any], arguments: dict[str, Any]) -> Attempt:
-    """Call with copies of the arguments."""
+def attempt(call: Call, arguments: dict[str, Any]) -> Attempt:
+    """Make the call, with copies of the arguments."""
     copies = deepcopy(arguments)
     try:
         returned = call(copies)
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # sys.exit() too
-        # A blank such as `lam = ...` shows up as a complaint about an ellipsis.
-        blank = isinstance(error, TypeError | AttributeError) and "ellipsis" in str(error)
-        return Attempt(
-            fault="still has a `...` to fill in" if blank else f"raises {described(error)}",
-            unwritten=blank or isinstance(error, NotImplementedError),
-            numerical=isinstance(error, np.linalg.LinAlgError | ArithmeticError),
-            refused=_is_refusal(error),
-        )
+        return _failure(error)
     if returned is None:
         return Attempt(fault="returns None, as if it had no `return`", unwritten=True)
-    if all(p is ... or p is None or p is NotImplemented for p in parts(returned) or [returned]):
+    entries = _entries(returned) or [returned]
+    if all(entry is ... or entry is None or entry is NotImplemented for entry in entries):
         return Attempt(fault="returns a placeholder", unwritten=True)
-    arrays = {name: a for name, a in arguments.items() if isinstance(a, np.ndarray)}
-    altered = [name for name, a in arrays.items() if a.tobytes() != copies[name].tobytes()]
-    return Attempt(returned, altered=tuple(altered))
+    altered = tuple(
+        name
+        for name, value in arguments.items()
+        if isinstance(value, np.ndarray) and value.tobytes() != copies[name].tobytes()
+    )
+    return Attempt(returned, altered=altered)
 
 
-def picked(a: Attempt, q: Quantity, shape: tuple[int, ...]) -> Attempt:
+def _failure(error: BaseException) -> Attempt:
+    # Arithmetic on a blank such as `lam = ...` gives an error that names the blank's type.
+    if isinstance(error, TypeError | AttributeError) and type(...).__name__ in str(error):
+        return Attempt(
+            fault="still has a `...` to fill in", unwritten=True, refused=_is_refusal(error)
+        )
+    return Attempt(
+        fault=f"raises {describe(error)}",
+        unwritten=isinstance(error, NotImplementedError),
+        numerical=isinstance(error, np.linalg.LinAlgError | ArithmeticError),
+        refused=_is_refusal(error),
+    )
+
+
+def pick(made: Attempt, q: Quantity, shape: tuple[int, ...]) -> Attempt:
     """Find q in what was returned, which may be a column, or a tuple that holds more."""
-    if a.fault:
-        return a
-    value, note = numbers_in(a.returned), ""
-    if not fits(value, shape) and (entries := [*map(numbers_in, parts(a.returned))]):
-        usual = entries[q.place : q.place + 1]
-        # A variance has the shape of a mean, and comes after it.
-        others = entries[:0:-1] if q.place and len(shape) < 2 else entries
-        found = [entry for entry in usual + others if fits(entry, shape)]
-        if found or (usual and value is None):
-            value = (found or usual)[0]
-            note = f"Of the values that it returns, only the {q.noun} was checked."
+    if made.fault:
+        return made
+    value = numbers_in(made.returned)
+    if not has_shape(value, shape):
+        entries = [numbers_in(entry) for entry in _entries(made.returned)]
+        usual = entries[q.position : q.position + 1]
+        if q.position and len(shape) < 2:  # a variance has the shape of a mean, and follows it
+            entries = entries[:0:-1]
+        candidates = [entry for entry in usual + entries if has_shape(entry, shape)]
+        if not candidates and value is None:
+            candidates = usual
+        if candidates:
+            value = candidates[0]
+            made = replace(made, is_part=True)
+
     if value is None:
-        kind = type(a.returned).__name__
-        return replace(a, fault=f"returns something ({kind}) that is not {q.layout}")
-    if not np.isfinite(value).all():
-        found_text = "NaN" if np.isnan(value).any() else "an infinity"
-        return replace(a, fault=f"returns {found_text}", numerical=True)
-    if fits(value, shape):
-        if value.ndim > len(shape) > 0:
-            note = f"{note} Note that it has a spare axis, which broadcasts against a flat y."
-        value = value.reshape(shape)
-    return replace(a, value=value, note=note.strip())
+        kind = type(made.returned).__name__
+        return replace(made, fault=f"returns something ({kind}) that is not {q.form}")
+    if np.isnan(value).any():
+        return replace(made, fault="returns NaN", numerical=True)
+    if np.isinf(value).any():
+        return replace(made, fault="returns an infinity", numerical=True)
+    if has_shape(value, shape):
+        return replace(made, value=value.reshape(shape), spare_axis=value.ndim > len(shape) > 0)
+    return replace(made, value=value)
 
 
-def fits(value: Array | None, shape: tuple[int, ...]) -> bool:
-    """Whether the value has this shape, but for axes of length 1."""
+def has_shape(value: Array | None, shape: tuple[int, ...]) -> bool:
+    """Say whether the value has this shape, apart from axes of length 1."""
     return value is not None and value.squeeze().shape == tuple(k for k in shape if k != 1)
 
 
-def parts(returned: Any) -> list[Any]:
-    """The entries of a tuple, list or dict, or the moments of a distribution."""
-    if isinstance(returned, tuple | list | Mapping):
-        return list(returned.values() if isinstance(returned, Mapping) else returned)
+def _entries(returned: object) -> list[Any]:
+    """List the entries of a tuple, list or dict, or the moments of a distribution."""
+    if isinstance(returned, Mapping):
+        return list(returned.values())
+    if isinstance(returned, tuple | list):
+        return list(returned)
     moments = [getattr(returned, name, None) for name in ("mean", "cov")]
-    return moments if all(isinstance(moment, np.ndarray) for moment in moments) else []
+    if all(isinstance(moment, np.ndarray) for moment in moments):
+        return moments
+    return []
 
 
-def numbers_in(returned: Any) -> Array | None:
+def numbers_in(returned: object) -> Array | None:
+    """Convert a result to real numbers, or return None if it is something else."""
     try:
-        raw = np.real_if_close(np.asarray(returned), tol=1e6)  # np.linalg.eig gives complex
-        return np.array(raw, dtype=np.float64) if raw.dtype.kind in "iufO" else None
+        # np.linalg.eig leaves imaginary parts of rounding size. `tol` is in machine epsilons.
+        raw = np.real_if_close(np.asarray(returned), tol=1e6)
+        if raw.dtype.kind not in "iufO":
+            return None
+        return np.array(raw, dtype=np.float64)
     except Exception:  # any object may have come back, and may raise anything
         return None
 
 
-def _is_refusal(error: BaseException) -> bool:
-    """Whether the author raised the error on purpose, or it is a clash of shapes in plain algebra.
-
-    In code with an `if`, such a clash may well be a bug in a branch for this very case.
-    """
-    steps, step = [], error.__traceback__
+def _authors_steps(error: BaseException) -> list[TracebackType]:
+    """List the steps of the traceback that lie in the first file that is not ours."""
+    steps = []
+    step = error.__traceback__
     while step:
-        if not step.tb_frame.f_code.co_filename.startswith(OURS):
-            steps.append((step.tb_frame.f_code, step.tb_lasti))
+        if not _filename(step).startswith(OUR_FILES):
+            steps.append(step)
         step = step.tb_next
-    own = [(code, at) for code, at in steps if code.co_filename == steps[0][0].co_filename]
-    if own and dis.opname[own[-1][0].co_code[own[-1][1]]] == "RAISE_VARARGS":
+    return [step for step in steps if _filename(step) == _filename(steps[0])]
+
+
+def _filename(step: TracebackType) -> str:
+    return step.tb_frame.f_code.co_filename
+
+
+def _is_refusal(error: BaseException) -> bool:
+    """Say whether an error shows a limit of the author's method, and no bug.
+
+    It does if the author raised it, or if it is a clash of shapes in code with no `if`. In code
+    with one, the clash may be a bug in a branch for this very case. This asks the compiled code,
+    since a function that was typed at Python's prompt has no source.
+    """
+    has_branch = False
+    failed_at = ""
+    for step in _authors_steps(error):
+        code = step.tb_frame.f_code
+        operations = {op.offset: op.opname for op in dis.get_instructions(code)}
+        has_branch |= any("_IF_" in name for name in operations.values())
+        failed_at = operations.get(step.tb_lasti, "")
+    if failed_at == "RAISE_VARARGS":
         return not isinstance(error, NameError)
-    branches = any("_IF_" in op.opname for code, _ in own for op in dis.get_instructions(code))
-    return isinstance(error, ValueError | IndexError) and not branches
+    return isinstance(error, ValueError | IndexError) and not has_branch
 
 
-def described(error: BaseException) -> str:
-    """The error, and the last line that it passed in the first file that is not ours."""
-    text = f"{type(error).__name__}: {' '.join(str(error).split()):.200}".rstrip(":. ")
-    frames = traceback.extract_tb(error.__traceback__)
-    frames[:] = [frame for frame in frames if not frame.filename.startswith(OURS)]
-    own = [frame for frame in frames if frame.filename == frames[0].filename]
-    if not own:
+def describe(error: BaseException) -> str:
+    """Describe an error in one line, with the last of its author's lines that it passed."""
+    message = " ".join(str(error).split())
+    text = f"{type(error).__name__}: {message:.200}".rstrip(":. ")
+    steps = _authors_steps(error)
+    if not steps:
         return text
-    source = f", `{own[-1].line:.100}`" if own[-1].line else ""
-    return f"{text} (line {own[-1].lineno}{source})"
+    (frame,) = traceback.extract_tb(steps[-1], limit=1)
+    if not frame.line:
+        return f"{text} (line {frame.lineno})"
+    return f"{text} (line {frame.lineno}, `{frame.line:.100}`)"

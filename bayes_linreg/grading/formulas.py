@@ -1,20 +1,23 @@
-"""Is this formula right? If not, what did its author do?"""
+"""`check_formula`: is this formula right, and if not, what did its author do?
+
+The function is tried under each binding of its parameters (`parameters.py`), on small problems
+(`problems.py`), and its answers are compared with those of known mistakes (`diagnosis.py`).
+"""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayes_linreg.data.validation import flag
 from bayes_linreg.errors import InputError, unknown
-from bayes_linreg.grading.attempts import Attempt, attempt, fits, picked
-from bayes_linreg.grading.diagnosis import diagnose
-from bayes_linreg.grading.parameters import MATRICES, MEANINGS, Reading, readings
+from bayes_linreg.grading.attempts import Attempt, attempt, has_shape, pick
+from bayes_linreg.grading.diagnosis import diagnose, unwritten
+from bayes_linreg.grading.parameters import MATRICES, MEANINGS, ParameterBinding, bindings
 from bayes_linreg.grading.problems import (
     LINES,
     PROBES,
@@ -24,9 +27,11 @@ from bayes_linreg.grading.problems import (
     Quantity,
     with_prior,
 )
-from bayes_linreg.grading.verdict import FormulaCheck, Outcome
+from bayes_linreg.grading.verdict import FormulaCheck, sentences
 
-COLUMNS: dict[str, Callable] = dict.fromkeys(["y", "prior_mean", "posterior_mean"], np.vstack)
+Layout = dict[str, Callable]  # what to do to the argument with each meaning
+AS_COLUMNS: Layout = dict.fromkeys(["y", "prior_mean", "posterior_mean"], np.vstack)
+TRANSPOSED: Layout = dict.fromkeys(["X", "X_new"], np.transpose)
 
 
 def check_formula(
@@ -49,151 +54,208 @@ def check_formula(
         raise unknown("quantity", quantity, list(QUANTITIES))
     if not isinstance(meanings, Mapping | None):
         raise InputError("meanings must be a dict, such as {'v': 'noise_variance'}.")
-    q, hints, results = QUANTITIES[quantity], flag(hints, "hints"), []
+    q = QUANTITIES[quantity]
+    hints = flag(hints, "hints")
+
+    failures = []
     # Wrong formulas divide by zero and invert singular matrices, ours as much as theirs.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        for reading in readings(f, q, meanings or {}):
-            result = _in_any_layout(Trial(f, q, reading, hints))
+        for binding in bindings(f, q, meanings or {}):
+            result = _in_any_layout(Trial(f, q, binding, hints))
             if result.correct:
-                return _with_reading(result, reading)
-            results.append((result, reading))
-    if not results:
-        message = (
-            f"Your function must take ({', '.join(q.orders[-1])}), in that order or under names "
-            "that say which is which. For other names, pass meanings={name: meaning}."
-        )
-        return FormulaCheck(q.name, "error", message)
-    return _across_readings(results)
+                return _mention_binding(result, binding)
+            failures.append(_Failure(result, binding))
+    if failures:
+        return _across_bindings(failures)
+    message = (
+        f"Your function must take ({', '.join(q.orders[-1])}), in that order or under names "
+        "that say which is which. For other names, pass meanings={name: meaning}."
+    )
+    return FormulaCheck(q.name, "error", message)
 
 
-def _with_reading(result: FormulaCheck, reading: Reading) -> FormulaCheck:
-    if reading.unnamed and result.outcome in ("mistake", "wrong"):
-        note = f"This takes {reading}, by position. If they mean something else, pass meanings=."
-        return replace(result, message=f"{result.message} {note}")
-    if not reading.in_doubt or result.outcome == "unwritten":
-        return result
-    return replace(result, message=f"{result.message} This takes {reading}.")
+class _Failure(NamedTuple):
+    result: FormulaCheck
+    binding: ParameterBinding
 
 
-def _across_readings(results: list[tuple[FormulaCheck, Reading]]) -> FormulaCheck:
-    """The verdict under the most usual reading, unless another reading finds another cause."""
-    (first, reading), *rest = [pair for pair in results if pair[0].outcome != "error"] or results
-    rivals = [pair for pair in rest if pair[0].mistake not in (None, first.mistake)]
+def _extend(result: FormulaCheck, text: str) -> FormulaCheck:
+    return replace(result, message=f"{result.message} {text}")
+
+
+def _mention_binding(result: FormulaCheck, binding: ParameterBinding) -> FormulaCheck:
+    """Say how the parameters were understood, where their names leave room for doubt."""
+    if binding.unnamed and result.outcome in ("mistake", "wrong"):
+        text = f"This takes {binding}, by position. If they mean something else, pass meanings=."
+        return _extend(result, text)
+    if binding.in_doubt and result.outcome != "unwritten":
+        return _extend(result, f"This takes {binding}.")
+    return result
+
+
+def _across_bindings(failures: list[_Failure]) -> FormulaCheck:
+    """Give the mark under the most usual binding, unless another binding finds another cause."""
+    ran = [failure for failure in failures if failure.result.outcome != "error"]
+    first, *others = ran or failures
+    rivals = [other for other in others if other.result.mistake not in (None, first.result.mistake)]
     if not rivals:
-        return _with_reading(first, reading)
-    cases = " ".join(f"With {way}: {result.message}" for result, way in [(first, reading), *rivals])
+        return _mention_binding(first.result, first.binding)
+    cases = " ".join(f"With {case.binding}: {case.result.message}" for case in [first, *rivals])
     message = f"It is not right under any usual reading, and the cause depends on which. {cases}"
-    return FormulaCheck(first.quantity, "wrong", message)
+    return FormulaCheck(first.result.quantity, "wrong", message)
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A function under one reading of its parameters, and one layout of their values."""
+    """A function under one binding of its parameters, and one layout of their values."""
 
     f: Callable
     q: Quantity
-    reading: Reading
+    binding: ParameterBinding
     hints: bool
     problems: tuple[Problem, ...] = PROBES
-    layout: Mapping[str, Callable] = field(default_factory=dict)  # what to do to each argument
-    row_by_row: bool = False
-    made: dict[Problem, Attempt] = field(default_factory=dict, init=False)
-
-    def call(self, values: dict[str, Any]) -> Any:
-        if not self.row_by_row:
-            return self.reading.call(self.f, values)
-        rows = [self.reading.call(self.f, values | {"X_new": x}) for x in values["X_new"]]
-        return tuple(zip(*rows, strict=True)) if isinstance(rows[0], tuple) else np.ravel(rows)
-
-    def run(self, part: Quantity, p: Problem) -> Attempt:
-        if p not in self.made:
-            values = {m: MEANINGS[m].value(p) for m in self.reading.meanings.values()}
-            values |= {m: change(values[m]) for m, change in self.layout.items() if m in values}
-            self.made[p] = attempt(self.call, values)
-        return picked(self.made[p], part, part.right(p).shape)
+    layout: Layout = field(default_factory=dict)
+    row_by_row: bool = False  # whether it is called once for each row of X_new
+    attempts: dict[Problem, Attempt] = field(default_factory=dict, init=False)
 
     def judge(self) -> FormulaCheck:
-        q, takes = self.q, self.reading.takes
-        prior = takes("prior_mean"), takes(*MATRICES), takes("a0")
-        probes = [with_prior(p, *prior) for p in self.problems]
-        results = [
-            diagnose(part, probes, self.run, self.reading, self.hints) for part in q.parts or [q]
+        """Mark the function on all the problems."""
+        takes = self.binding.takes
+        probes = [
+            with_prior(p, takes("prior_mean"), takes(*MATRICES), takes("a0")) for p in self.problems
         ]
-        result = self._together(results) if q.parts else results[0]
-        if altered := next((a.altered for a in self.made.values() if a.altered), ()):
-            fault = f"changes {' and '.join(altered)} in place, which spoils the caller's data"
-            start = "Your values are right, but" if result.correct else f"{result.message} Also,"
-            message = f"{start} your function {fault}. Work on a copy."
-            outcome: Outcome = "error" if result.correct else result.outcome
-            return replace(result, outcome=outcome, message=message)
-        return result
-
-    def _together(self, results: list[FormulaCheck]) -> FormulaCheck:
-        q = self.q
-        if self.reading.takes("prior_precision_matrix"):  # then a precision may come back too
-            results = [result for result in results if result.mistake != "precision"]
-        if not (failed := [result for result in results if not result.correct]):
-            _, found, note = results[0].message.partition(" Note that it fails")
-            return FormulaCheck(q.name, "correct", f"Your {q.noun} is correct.{found}{note}")
-        # Later parts are computed from the first, so an unexplained error in them adds nothing.
-        shown = [failed[0], *(result for result in failed[1:] if result.mistake)]
-        shown = list({result.mistake: result for result in reversed(shown)}.values())[::-1]
-        message = " ".join(result.message for result in shown)
-        if failed[0].outcome == "error":
-            message += f" The whole result should be {q.layout}."
-        elif failed[0].outcome == "unwritten":
-            message = message.replace(q.parts[0].noun, q.noun, 1)
+        if self.q.parts:
+            result = self._judge_parts(probes)
         else:
-            told = {result.quantity for result in shown}
+            result = diagnose(self.q, probes, self.run, self.binding, self.hints)
+
+        altered = next((a.altered for a in self.attempts.values() if a.altered), None)
+        if not altered:
+            return result
+        fault = (
+            f"your function changes {' and '.join(altered)} in place, which spoils the caller's "
+            "data. Work on a copy."
+        )
+        if result.correct:
+            return FormulaCheck(self.q.name, "error", f"Your values are right, but {fault}")
+        return _extend(result, f"Also, {fault}")
+
+    def run(self, part: Quantity, p: Problem) -> Attempt:
+        """Return one part of the function's answer to a problem, calling it only once for all."""
+        if p not in self.attempts:
+            values = {m: MEANINGS[m].value(p) for m in self.binding.meanings.values()}
+            for meaning in self.layout.keys() & values.keys():
+                values[meaning] = self.layout[meaning](values[meaning])
+            self.attempts[p] = attempt(self._call, values)
+        return pick(self.attempts[p], part, part.right(p).shape)
+
+    def _call(self, values: dict[str, Any]) -> Any:
+        if not self.row_by_row:
+            return self.binding.call(self.f, values)
+        rows = [self.binding.call(self.f, values | {"X_new": x}) for x in values["X_new"]]
+        if isinstance(rows[0], tuple):
+            return tuple(zip(*rows, strict=True))
+        return np.ravel(rows)
+
+    def _judge_parts(self, probes: list[Problem]) -> FormulaCheck:
+        """Mark each part of a result such as (mean, covariance), and join the marks."""
+        q = self.q
+        results = [diagnose(part, probes, self.run, self.binding, self.hints) for part in q.parts]
+        if self.binding.takes("prior_precision_matrix"):  # then a precision may come back too
+            results = [result for result in results if result.mistake != "precision"]
+        failed = {result.quantity: result for result in results if not result.correct}
+        if not failed:
+            caveat = results[0].caveat
+            message = sentences(f"Your {q.noun} is correct.", caveat)
+            return FormulaCheck(q.name, "correct", message, caveat=caveat)
+        first, *later = failed.values()
+        if first.outcome == "unwritten":
+            return unwritten(q, self.attempts[probes[0]])
+
+        # Later parts are computed from the first, so only a new, known mistake in them is news.
+        shown = [first]
+        for result in later:
+            if result.mistake and all(result.mistake != other.mistake for other in shown):
+                shown.append(result)
+        texts = [result.message for result in shown]
+        if first.outcome == "error":
+            texts.append(f"The whole result should be {q.form}.")
+        else:
             for part in q.parts:
-                if part.name not in told:
-                    wrong = any(result.quantity == part.name for result in failed)
-                    message += f" Your {part.noun} is {'wrong too' if wrong else 'right'}."
-        return replace(failed[0], quantity=q.name, message=message)
+                if part.name not in failed:
+                    texts.append(f"Your {part.noun} is right.")
+                elif failed[part.name] not in shown:
+                    texts.append(f"Your {part.noun} is wrong too.")
+        return replace(first, quantity=q.name, message=sentences(*texts))
 
 
 def _in_any_layout(trial: Trial) -> FormulaCheck:
-    """The verdict on n×d arrays or, if the function cannot take those, on a layout that it can."""
-    q, result = trial.q, trial.judge()
+    """Mark the function on n×d arrays or, if it cannot take those, on a layout that it can."""
+    result = trial.judge()
     if result.outcome in ("error", "wrong"):
-        other = replace(trial, layout=COLUMNS).judge()
-        if other or other.mistake not in (None, "y-broadcast"):
-            return replace(other, message=f"{other.message} It was given its vectors as columns.")
-    vector_name = trial.reading.meanings.get("x") == "X" and result.mistake == "added-intercept"
-    if result.outcome != "error" and not vector_name:
+        on_columns = replace(trial, layout=AS_COLUMNS).judge()
+        if on_columns.correct or on_columns.mistake not in (None, "y-broadcast"):
+            return _extend(on_columns, "It was given its vectors as columns.")
+
+    # A function of a lower-case x that adds the ones itself may be meant for straight lines.
+    builds_line = trial.binding.meanings.get("x") == "X" and result.mistake == "added-intercept"
+    if result.outcome != "error" and not builds_line:
         return result
 
-    transposed = replace(trial, layout=dict.fromkeys(["X", "X_new"], np.transpose))
-    ways = [("transposed", transposed, "observations as columns (X is d×n)", "X is n×d")]
-    if trial.reading.takes("X_new"):
-        one_row = replace(trial, row_by_row=True)
-        ways += [("one-row", one_row, "one new x at a time", "X_new has a row for each x")]
-    for name, adapted, theirs, ours in ways:
-        if other := adapted.judge():
-            message = f"Your {q.noun} is right with {theirs}. Here {ours}."
-            return FormulaCheck(q.name, "convention", message, name)
-        if other.mistake:
-            message = f"Your function expects {theirs}, but here {ours}. There is more. "
-            return FormulaCheck(q.name, "wrong", message + other.message)
+    transposed = replace(trial, layout=TRANSPOSED)
+    other = _in_other_shape(
+        transposed, "transposed", "observations as columns (X is d×n)", "X is n×d"
+    )
+    if other is None and trial.binding.takes("X_new"):
+        by_row = replace(trial, row_by_row=True)
+        other = _in_other_shape(
+            by_row, "one-row", "one new x at a time", "X_new has a row for each x"
+        )
+    if other is not None:
+        return other
 
     on_lines = _on_lines(trial)
-    # A function that fits some matrices X has a bug, whatever it makes of a vector.
-    part, matrices = (q.parts or [q])[0], list(trial.made)
-    ran = any(fits(trial.run(part, p).value, part.right(p).shape) for p in matrices)
-    return on_lines if on_lines or not (ran or on_lines.outcome == "error") else result
+    if on_lines.correct:
+        return on_lines
+    # A function that runs on some matrices X has a bug, whatever it makes of a vector.
+    if on_lines.outcome == "error" or _ran_on_a_matrix(trial):
+        return result
+    return on_lines
+
+
+def _in_other_shape(trial: Trial, name: str, theirs: str, ours: str) -> FormulaCheck | None:
+    """Mark a function that expects another shape of X. Return None if that explains nothing."""
+    result = trial.judge()
+    if result.correct:
+        message = f"Your {trial.q.noun} is right with {theirs}. Here {ours}."
+        return FormulaCheck(trial.q.name, "convention", message, name)
+    if result.mistake:
+        message = f"Your function expects {theirs}, but here {ours}. There is more."
+        return FormulaCheck(trial.q.name, "wrong", f"{message} {result.message}")
+    return None
+
+
+def _ran_on_a_matrix(trial: Trial) -> bool:
+    part = (trial.q.parts or [trial.q])[0]
+    return any(has_shape(trial.run(part, p).value, part.right(p).shape) for p in trial.attempts)
 
 
 def _on_lines(trial: Trial) -> FormulaCheck:
-    """The verdict on a function that takes a vector x, and builds the columns 1 and x itself."""
+    """Mark a function that takes a vector x, and builds the columns 1 and x itself."""
     results = []
-    for words, problems, column in ("(1, x)", LINES, 1), ("(x, 1)", SLOPE_FIRST, 0):
-        for index, rest in (column, {}), ([column], {}), ([column], COLUMNS):
-            layout = dict.fromkeys(["X", "X_new"], itemgetter((slice(None), index))) | rest
-            result = replace(trial, problems=problems, layout=layout).judge()
-            if not (result or index == column or "x" in trial.reading.meanings):
-                continue  # a broken function of a matrix may happen to run on one column
-            note = f"It was judged on straight lines, with the columns {words} built from x."
-            results.append(replace(result, message=f"{result.message} {note}"))
-            if result:
-                return results[-1]
-    return max(results, key=lambda r: (bool(r.mistake), r.outcome != "error"))
+    for words, problems, column in [("(1, x)", LINES, 1), ("(x, 1)", SLOPE_FIRST, 0)]:
+        note = f"It was judged on straight lines, with the columns {words} built from x."
+        as_vector = _only(column)
+        as_column = _only([column])
+        for layout in as_vector, as_column, as_column | AS_COLUMNS:
+            result = _extend(replace(trial, problems=problems, layout=layout).judge(), note)
+            if result.correct:
+                return result
+            # A broken function of a matrix may happen to run on one column.
+            if layout is as_vector or "x" in trial.binding.meanings:
+                results.append(result)
+    return max(results, key=lambda result: (bool(result.mistake), result.outcome != "error"))
+
+
+def _only(columns: int | list[int]) -> Layout:
+    return dict.fromkeys(["X", "X_new"], lambda X: X[:, columns])

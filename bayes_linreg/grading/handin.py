@@ -1,4 +1,4 @@
-"""A student's file or notebook, as top-level statements that can be run one at a time."""
+"""Split a student's file or notebook into top-level statements that can be run one at a time."""
 
 import __future__
 
@@ -15,9 +15,12 @@ from dataclasses import dataclass
 from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType
+from typing import NamedTuple
 
+# A line for IPython and not for Python. Of these, only %time holds a statement to keep.
 MAGIC = re.compile(
-    r"(\s*)(?:%time\s+(?!-)(.*)|(?:[\w, ]+=\s*)?[%!?].*|.*\?|(?:pip|conda|cd|ls)\b.*)"
+    r"(?P<indent>\s*)"
+    r"(?:%time\s+(?!-)(?P<timed>.*)|(?:[\w, ]+=\s*)?[%!?].*|.*\?|(?:pip|conda|cd|ls)\b.*)"
 )
 # The start of a line that is not indented, and does not continue the statement above it.
 TOP_LEVEL = re.compile(r"(?m)^(@.*\n)*(?![\s#)\]}]|(else|elif|except|finally)\b)(?s:.)")
@@ -26,6 +29,8 @@ PYTHON_CELLS = ("%%time", "%%capture", "%%prun")  # cell magics that run their b
 
 @dataclass(frozen=True, eq=False)
 class Statement:
+    """One top-level statement, with the global names that it assigns and reads."""
+
     place: str  # for a message
     code: CodeType | None
     fault: str = ""  # why there is no code
@@ -35,47 +40,57 @@ class Statement:
     imports: bool = False
 
 
+class _BadSyntax(NamedTuple):
+    text: str
+    error: Exception
+
+
 def is_notebook(path: str) -> bool:
     return path.lower().endswith(".ipynb")
 
 
 def statements(path: str, names: Collection[str]) -> list[Statement]:
-    """All of a Python file. Of a notebook, only what these names may depend on."""
+    """List all the statements of a file or, of a notebook, those that these names may need."""
     content = Path(path).read_bytes()
     if not is_notebook(path):
-        return list(_compiled(decode_source(content), path, "Importing the file"))
+        return list(_compile(decode_source(content), path, "Importing the file"))
     found: list[Statement] = []
     for number, cell in enumerate(json.loads(content)["cells"], 1):
         if cell["cell_type"] == "code":
-            source, name = _without_magics("".join(cell["source"])), f"<cell {number}>"
+            source = _without_magics("".join(cell["source"]))
+            name = f"<cell {number}>"
+            # This lets a traceback quote the cell's lines.
             linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
-            found += _compiled(source, name, f"Cell {number}")
+            found += _compile(source, name, f"Cell {number}")
     return _needed(found, names)
 
 
 def _without_magics(source: str) -> str:
-    """Only lines that Python rejects are replaced: elsewhere a leading % is an operator."""
-    lines = re.sub(r"(?m)^%pylab\b.*", "from pylab import *", textwrap.dedent(source)).split("\n")
+    """Replace IPython's lines, but only where Python rejects them: a % can be an operator."""
     if source.lstrip().startswith("%%") and source.split()[0] not in PYTHON_CELLS:
         return ""
-    for _ in lines:
+    source = re.sub(r"(?m)^%pylab\b.*", "from pylab import *", textwrap.dedent(source))
+    lines = source.split("\n")
+    for _ in lines:  # each round replaces one line
         try:
             ast.parse("\n".join(lines))
             break
         except SyntaxError as error:
-            at = min(error.lineno or 1, len(lines)) - 1
-            if not (magic := MAGIC.fullmatch(lines[at].rstrip())):
+            index = min(error.lineno or 1, len(lines)) - 1
+            magic = MAGIC.fullmatch(lines[index].rstrip())
+            if not magic:
                 break
-            lines[at] = magic[1] + (magic[2] or "pass")
+            lines[index] = magic["indent"] + (magic["timed"] or "pass")
     return "\n".join(lines)
 
 
-def _parsed(source: str, filename: str) -> Iterator[ast.stmt | tuple[str, Exception]]:
-    """Each top-level statement or, for one that is not Python, its text and the error."""
+def _parse(source: str, filename: str) -> Iterator[ast.stmt | _BadSyntax]:
+    """Yield each top-level statement, so that a syntax error costs only the one that has it."""
     with suppress(SyntaxError, ValueError):
         yield from ast.parse(source, filename).body
         return
-    start, ends = 0, [*(line.start() for line in TOP_LEVEL.finditer(source, 1)), len(source)]
+    ends = [line.start() for line in TOP_LEVEL.finditer(source, 1)] + [len(source)]
+    start = 0
     while start < len(source):
         padding = "\n" * source.count("\n", 0, start)  # keeps the line numbers
         later = [end for end in ends if end > start]
@@ -85,7 +100,7 @@ def _parsed(source: str, filename: str) -> Iterator[ast.stmt | tuple[str, Except
             yield from ast.parse(padding + source[start:end], filename).body
         except (SyntaxError, ValueError) as error:
             end = later[0]
-            yield source[start:end], error
+            yield _BadSyntax(source[start:end], error)
         start = end
 
 
@@ -95,39 +110,47 @@ def _is_unfinished(source: str) -> bool:
     return False
 
 
-def _compiled(source: str, filename: str, place: str) -> Iterator[Statement]:
-    def broken(text: str, error: Exception) -> Statement:
-        functions = frozenset(re.findall(r"^def +(\w+)", text, re.MULTILINE))
-        binds = functions | frozenset(re.findall(r"^(\w+) *=", text, re.MULTILINE))
-        fault = f"raises {type(error).__name__}: {error}"
-        return Statement(place, None, fault, binds, functions=functions)
-
+def _compile(source: str, filename: str, place: str) -> Iterator[Statement]:
     flags = 0
-    for node in _parsed(source, Path(filename).name):
-        if isinstance(node, tuple):
-            yield broken(*node)
+    for node in _parse(source, Path(filename).name):
+        if isinstance(node, _BadSyntax):
+            yield _broken(place, node.text, node.error)
             continue
         try:
             code = compile(ast.Module([node], []), filename, "exec", flags, dont_inherit=True)
         except SyntaxError as error:  # such as `return` outside a function
-            yield broken(ast.unparse(node), error)
+            yield _broken(place, ast.unparse(node), error)
             continue
+        # `from __future__ import annotations` holds for the statements after it too.
         flags |= code.co_flags & __future__.annotations.compiler_flag
-        names = list(_global_names(code))
-        binds = frozenset(name for name, stored in names if stored)
-        uses = frozenset(name for name, stored in names if not stored)
-        defined = [node.name] if isinstance(node, ast.FunctionDef | ast.ClassDef) else []
-        imports = isinstance(node, ast.Import | ast.ImportFrom)
-        yield Statement(place, code, "", binds, uses, frozenset(defined), imports)
+        functions: frozenset[str] = frozenset()
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            functions = frozenset([node.name])
+        yield Statement(
+            place,
+            code,
+            binds=frozenset(_global_names(code, "STORE")),
+            uses=frozenset(_global_names(code, "LOAD", "DELETE")),
+            functions=functions,
+            imports=isinstance(node, ast.Import | ast.ImportFrom),
+        )
 
 
-def _global_names(code: CodeType) -> Iterator[tuple[str, bool]]:
-    """Each global name in the code and the functions within it, and whether it is assigned."""
+def _broken(place: str, text: str, error: Exception) -> Statement:
+    """Record a statement that does not compile, with the names that it seems to define."""
+    functions = frozenset(re.findall(r"(?m)^def +(\w+)", text))
+    variables = frozenset(re.findall(r"(?m)^(\w+) *=", text))
+    fault = f"raises {type(error).__name__}: {error}"
+    return Statement(place, None, fault, binds=functions | variables, functions=functions)
+
+
+def _global_names(code: CodeType, *actions: str) -> Iterator[str]:
+    """Yield the global names on which the code, or a function within it, takes these actions."""
     for op in dis.get_instructions(code):
-        if op.opname.endswith(("_NAME", "_GLOBAL")) and not op.opname.startswith("IMPORT"):
-            yield op.argval, op.opname.startswith("STORE")
+        if op.opname.startswith(actions) and op.opname.endswith(("_NAME", "_GLOBAL")):
+            yield op.argval
         elif isinstance(op.argval, CodeType):
-            yield from _global_names(op.argval)
+            yield from _global_names(op.argval, *actions)
 
 
 def _needed(found: list[Statement], names: Collection[str]) -> list[Statement]:
@@ -141,14 +164,17 @@ def _needed(found: list[Statement], names: Collection[str]) -> list[Statement]:
     variables = {name for s in found if not s.imports for name in s.binds - s.functions}
     # Calling a function may change the variables that it refers to.
     variables |= {name for s in found if (s.binds | s.uses) & variables for name in s.functions}
-    needed, kept = set(names), set[Statement]()
+    needed = set(names)
+    kept: set[Statement] = set()
 
     def matters(s: Statement) -> bool:
         if s.binds or s.uses & own:
             return bool(s.binds & needed or s.uses & needed & variables)
         return s.imports or bool(s.uses & {*needed, "sys", "os"})  # `import *` binds no known name
 
-    while new := [s for s in found if s not in kept and matters(s)]:
+    while True:
+        new = [s for s in found if s not in kept and matters(s)]
+        if not new:
+            return [s for s in found if s in kept or not s.code]
         kept.update(new)
         needed.update(*(s.uses | s.functions for s in new))
-    return [s for s in found if s in kept or not s.code]

@@ -1,31 +1,59 @@
-"""The catalogue of mistakes: for each, a name, the wrong formula, and what to tell its author."""
+"""The catalogue of mistakes: for each, a name, the wrong formula, and what to tell its author.
+
+The mistakes in the form of each quantity's formula come first. Then come the wrong priors,
+variances and penalties, which run through any formula, and last the hints.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from bayes_linreg.grading.problems import Problem, Step, inverse
+from bayes_linreg.data.validation import Array
+from bayes_linreg.grading.problems import SINGULAR, Change, Problem, inverse
 
-Formula = Callable[[Problem], Any]
+Formula = Callable[[Problem], Array | float]
 
 
 class Mistake(NamedTuple):
+    """A wrong formula for one quantity."""
+
     name: str
     formula: Formula
     message: str
-    convention: bool = False  # right, but for another model than ours
+    convention: bool = False  # whether it is right for another model than ours
+
+
+class WrongModel(NamedTuple):
+    """A wrong prior or variance, which changes the problem for every quantity."""
+
+    name: str
+    change: Change
+    message: str
+
+
+class WrongPenalty(NamedTuple):
+    """A penalty that people write in place of λ = σ²/s²."""
+
+    name: str
+    written: str
+    value: Callable[[float, float, int], float]  # of σ, s and n
+    why: str
+    objective: str = ""  # for which this is right, if a function is given the penalty itself
+
+    def apply(self, p: Problem) -> Problem:
+        return p.with_penalty(self.value(p.sigma, p.s, p.n))
 
 
 def _variants(name: str, message: str, *formulas: Formula) -> list[Mistake]:
-    """One mistake, as it comes out in several ways of writing the formula."""
+    """List one mistake as it comes out in several ways of writing the formula."""
     return [Mistake(name, formula, message) for formula in formulas]
 
 
-def _row_space(p: Problem) -> Any:
-    """The projection on the directions that the data can see."""
-    return np.linalg.pinv(p.X, rcond=1e-10) @ p.X
+def _row_space(p: Problem) -> Array:
+    """Return the projection on the row space of X."""
+    return np.linalg.pinv(p.X, rcond=1 / SINGULAR) @ p.X
 
 
 EVERY_ENTRY = "adds λ to every entry of XᵀX. It belongs on the diagonal alone: add λ * np.eye(d)."
@@ -67,7 +95,7 @@ MEAN = (
                lambda p: (1 / p.A) @ p.X.T @ p.y,
                lambda p: p.X.T @ p.y / p.A,
                lambda p: p.X.T @ (1 / (p.X @ p.X.T + p.lam * np.eye(len(p.y)))) @ p.y),
-    Mistake("elementwise-product", lambda p: inverse(p.A) * (p.X.T @ p.y),
+    Mistake("elementwise-product", lambda p: p.A_inverse * (p.X.T @ p.y),
             "Your mean multiplies (XᵀX + λI)⁻¹ and Xᵀy entry by entry. Use @ in place of *."),
     Mistake("inverse-forgotten", lambda p: p.A @ p.X.T @ p.y,
             "Your mean multiplies Xᵀy by XᵀX + λI. It needs the inverse: use np.linalg.solve."),
@@ -83,10 +111,10 @@ MEAN = (
                "Your y is broadcast: a column of shape (n, 1) meets a vector of shape (n,), so "
                "every y is compared with every row's prediction. Keep both y and X @ w flat.",
                lambda p: inverse(p.A + (p.n - 1) * p.G) @ (p.ones @ p.X) * (p.ones @ p.y),  # summed
-               lambda p: inverse(p.A) @ (p.ones @ p.X) * (p.ones @ p.y) / p.n,  # averaged
-               lambda p: np.outer(inverse(p.A) @ p.X.sum(0), p.y),
+               lambda p: p.A_inverse @ (p.ones @ p.X) * (p.ones @ p.y) / p.n,  # averaged
+               lambda p: np.outer(p.A_inverse @ p.X.sum(0), p.y),
                lambda p: np.outer(p.mean, p.ones)),
-    Mistake("y-broadcast", lambda p: inverse(p.A) @ (p.X.T * p.y),
+    Mistake("y-broadcast", lambda p: p.A_inverse @ (p.X.T * p.y),
             "Your y is broadcast across Xᵀ, and the sum over rows never happens. Write X.T @ y in "
             "place of X.T * y."),
 )
@@ -94,16 +122,16 @@ MEAN = (
 COVARIANCE = (
     Mistake("precision", lambda p: p.A / p.sigma**2,
             "Your covariance is the precision, XᵀX/σ² + I/s². Invert it."),
-    Mistake("noise-variance-lost", lambda p: inverse(p.A),
+    Mistake("noise-variance-lost", lambda p: p.A_inverse,
             "Your covariance is (XᵀX + λI)⁻¹: the factor σ² in front is lost."),
-    Mistake("noise-variance-divides", lambda p: inverse(p.A) / p.sigma**2,
+    Mistake("noise-variance-divides", lambda p: p.A_inverse / p.sigma**2,
             "Your covariance divides (XᵀX + λI)⁻¹ by σ². Multiply: more noise, more variance."),
-    Mistake("noise-sd-in-front", lambda p: p.sigma * inverse(p.A),
+    Mistake("noise-sd-in-front", lambda p: p.sigma * p.A_inverse,
             "Your covariance is σ(XᵀX + λI)⁻¹. The factor is the variance σ², not the sd."),
     Mistake("no-penalty", lambda p: p.sigma**2 * inverse(p.G),
             "Your covariance is σ²(XᵀX)⁻¹, that of ML: the prior is lost. Precisions add, so "
             "invert XᵀX/σ² + I/s²."),
-    Mistake("sampling-covariance", lambda p: p.covariance @ p.G @ inverse(p.A),
+    Mistake("sampling-covariance", lambda p: p.covariance @ p.G @ p.A_inverse,
             "Your covariance is σ²(XᵀX + λI)⁻¹XᵀX(XᵀX + λI)⁻¹, the sampling covariance of the "
             "ridge estimator: how it varies from one data set to the next. The posterior's is "
             "σ²(XᵀX + λI)⁻¹: how unsure we are of w, given these data."),
@@ -122,7 +150,7 @@ COVARIANCE = (
 )
 
 PREDICTIVE_VARIANCE = (
-    Mistake("noise-left-out", lambda p: p.spread(p.covariance),
+    Mistake("noise-left-out", lambda p: p.function_variance,
             "Your predictive variance is xᵀSx, that of the function: the noise is left out. A "
             "new observation brings its own, so add σ²."),
     *_variants("noise-alone",
@@ -132,27 +160,27 @@ PREDICTIVE_VARIANCE = (
                lambda p: p.sigma**2),
     *_variants("sds-added",
                "You added the sds, √(xᵀSx) + σ. Independent errors add their variances: xᵀSx + σ².",
-               lambda p: (np.sqrt(p.spread(p.covariance)) + p.sigma) ** 2,
-               lambda p: np.sqrt(p.spread(p.covariance)) + p.sigma),
+               lambda p: (np.sqrt(p.function_variance) + p.sigma) ** 2,
+               lambda p: np.sqrt(p.function_variance) + p.sigma),
     Mistake("root-taken", lambda p: np.sqrt(p.predictive_variance),
             "You return the predictive sd: a square root is taken once too often. The variance "
             "is xᵀSx + σ² as it stands."),
     Mistake("root-taken", lambda p: p.predictive_variance**0.25,
             "You return the square root of the predictive sd. The variance is xᵀSx + σ², with no "
             "root at all."),
-    Mistake("root-taken", lambda p: np.sqrt(p.spread(p.covariance)) + p.sigma**2,
+    Mistake("root-taken", lambda p: np.sqrt(p.function_variance) + p.sigma**2,
             "You add σ² to √(xᵀSx): a square root is taken once too often. xᵀSx is a variance "
             "already."),
-    Mistake("noise-sd-added", lambda p: p.spread(p.covariance) + p.sigma,
+    Mistake("noise-sd-added", lambda p: p.function_variance + p.sigma,
             "You add the noise's sd σ to xᵀSx. Add its variance, σ²."),
-    Mistake("one-for-noise", lambda p: p.spread(p.covariance) + 1,
+    Mistake("one-for-noise", lambda p: p.function_variance + 1,
             "Your predictive variance is 1 + xᵀSx: it has 1 where σ² belongs. The form with a 1 "
             "is σ²(1 + xᵀ(XᵀX + λI)⁻¹x)."),
     Mistake("noise-variance-lost", lambda p: p.predictive_variance / p.sigma**2,
             "Your predictive variance is 1 + xᵀ(XᵀX + λI)⁻¹x: the factor σ² in front is lost."),
-    Mistake("noise-precision-added", lambda p: p.spread(p.covariance) + p.sigma**-2,
+    Mistake("noise-precision-added", lambda p: p.function_variance + p.sigma**-2,
             "You add the noise's precision 1/σ² to xᵀSx. Add its variance, σ²."),
-    Mistake("prior-predictive", lambda p: p.spread(p.S0) + p.sigma**2,
+    Mistake("prior-predictive", lambda p: p.xSx(p.S0) + p.sigma**2,
             "Your predictive variance is the prior's, before any data. Use the posterior's S."),
     *_variants("whole-matrix",
                "You return a matrix over all pairs of new rows. The variances are its diagonal: "
@@ -191,10 +219,10 @@ LOG_EVIDENCE = (
                "Your log evidence drops normalising constants that hold σ or s. They are constant "
                "in w, but the evidence is there to compare σ and s: "
                "keep −(n/2) log 2πσ² − d log s.",
-               lambda p: -(p.misfit + np.log(np.linalg.det(p.A / p.lam))) / 2,
-               lambda p: -(p.misfit + np.log(np.linalg.det(p.A / p.sigma**2))) / 2,
+               lambda p: -(p.quadratic + np.log(np.linalg.det(p.A / p.lam))) / 2,
+               lambda p: -(p.quadratic + np.log(np.linalg.det(p.A / p.sigma**2))) / 2,
                lambda p: p.log_evidence + p.d * np.log(p.s)),
-    Mistake("exponent-alone", lambda p: -p.misfit / 2,
+    Mistake("exponent-alone", lambda p: -p.quadratic / 2,
             "Your log evidence is the exponent −½yᵀK⁻¹y alone, with the normalising constants "
             "dropped. Add −½ log det K − (n/2) log 2π."),
     Mistake("negated", lambda p: -p.log_evidence,
@@ -227,11 +255,13 @@ LEAVE_ONE_OUT = (
             "You return generalised cross-validation, which gives every row the average Hᵢᵢ. "
             "Divide each residual by its own 1 − Hᵢᵢ."),
     Mistake("summed", lambda p: p.n * p.leave_one_out,
-            "You return the sum over the rows, which is PRESS. Return the mean.", True),
+            "You return the sum over the rows, which is PRESS. Return the mean.",
+            convention=True),
     Mistake("root-of-error", lambda p: np.sqrt(p.leave_one_out),
-            "You return the root mean squared error. Return the mean squared error.", True),
-    Mistake("errors-not-averaged", lambda p: p.held_out, EACH_ROW, True),
-    Mistake("errors-not-averaged", lambda p: p.held_out**2, EACH_ROW, True),
+            "You return the root mean squared error. Return the mean squared error.",
+            convention=True),
+    Mistake("errors-not-averaged", lambda p: p.held_out, EACH_ROW, convention=True),
+    Mistake("errors-not-averaged", lambda p: p.held_out**2, EACH_ROW, convention=True),
     Mistake("leverage-not-squared", lambda p: np.mean(p.residuals * p.held_out),
             "You divide each squared residual by 1 − Hᵢᵢ. Divide first, and then square."),
     Mistake("leverage-multiplied", lambda p: np.mean((p.residuals * (1 - p.leverages)) ** 2),
@@ -242,7 +272,8 @@ LEAVE_ONE_OUT = (
 )
 
 # The normal-inverse-gamma update.
-A_IS, B_IS = "It should be a₀ + n/2.", "It should be b₀ + ½(yᵀy + m₀ᵀV₀⁻¹m₀ − mᵀV⁻¹m)."
+A_IS = "It should be a₀ + n/2."
+B_IS = "It should be b₀ + ½(yᵀy + m₀ᵀV₀⁻¹m₀ − mᵀV⁻¹m)."
 SHAPE = (
     Mistake("not-halved", lambda p: p.a0 + p.n,
             f"Your shape is a₀ + n, but each row brings (σ²)^(−½). {A_IS}"),
@@ -254,7 +285,7 @@ SHAPE = (
     Mistake("prior-left-out", lambda p: p.n / 2, f"Your shape leaves out a₀. {A_IS}"),
 )
 SCALE = (
-    Mistake("not-halved", lambda p: p.b0 + p.misfit, f"Your scale has lost its ½. {B_IS}"),
+    Mistake("not-halved", lambda p: p.b0 + p.quadratic, f"Your scale has lost its ½. {B_IS}"),
     Mistake("prior-term-dropped", lambda p: p.b0 + p.residuals @ p.residuals / 2,
             f"Your scale has ‖y − Xm‖² alone, without (m − m₀)ᵀV₀⁻¹(m − m₀). {B_IS}"),
     Mistake("prior-mean-ignored", lambda p: p.scale - p.lam * p.m0 @ p.P @ p.m0 / 2,
@@ -264,9 +295,10 @@ SCALE = (
     Mistake("prior-not-inverted",
             lambda p: p.b0 + (p.y @ p.y + p.m0 @ p.S0 @ p.m0 - p.mean @ p.covariance @ p.mean) / 2,
             f"Your scale has V₀ and V where their inverses belong. {B_IS}"),
-    Mistake("prior-left-out", lambda p: p.misfit / 2, f"Your scale leaves out b₀. {B_IS}"),
+    Mistake("prior-left-out", lambda p: p.quadratic / 2, f"Your scale leaves out b₀. {B_IS}"),
     Mistake("rate-inverted", lambda p: 1 / p.scale,
-            f"You return 1/b, the scale of the gamma distribution of 1/σ². {B_IS}", True),
+            f"You return 1/b, the scale of the gamma distribution of 1/σ². {B_IS}",
+            convention=True),
 )
 
 # Under a prior N(m₀, S₀), these take the place of MEAN and COVARIANCE.
@@ -295,127 +327,133 @@ GENERAL_COVARIANCE = (
 )
 
 # Changes to such a prior that run all through a formula.
-PRIORS: tuple[tuple[str, Step, str], ...] = (
-    ("prior-mean-ignored", lambda p: replace(p, prior_mean=None),
-     "You leave out the prior mean, and so shrink towards 0 in place of m₀."),
-    ("prior-not-inverted", lambda p: replace(p, relative_precision=p.s**2 * p.S0),
-     "You use the prior's covariance where its precision belongs, or the reverse."),
-    ("prior-sd-for-variance", lambda p: replace(p, relative_precision=p.s**2 * inverse(p.S0**0.5)),
-     "You use the prior's sds where its variances belong."),
-    ("prior-diagonal-only",
-     lambda p: replace(p, relative_precision=np.diag(p.s**2 / np.diag(p.S0))),
-     "You use only the diagonal of the prior's covariance. Invert the whole matrix."),
-    ("elementwise-inverse", lambda p: replace(p, relative_precision=p.s**2 / p.S0),
-     f"Your prior precision {ELEMENTWISE}"),
+PRIORS = (
+    WrongModel(
+        "prior-mean-ignored",
+        lambda p: replace(p, prior_mean=None),
+        "You leave out the prior mean, and so shrink towards 0 in place of m₀."),
+    WrongModel(
+        "prior-not-inverted",
+        lambda p: replace(p, relative_precision=p.s**2 * p.S0),
+        "You use the prior's covariance where its precision belongs, or the reverse."),
+    WrongModel(
+        "prior-sd-for-variance",
+        lambda p: replace(p, relative_precision=p.s**2 * inverse(p.S0**0.5)),
+        "You use the prior's sds where its variances belong."),
+    WrongModel(
+        "prior-diagonal-only",
+        lambda p: replace(p, relative_precision=np.diag(p.s**2 / np.diag(p.S0))),
+        "You use only the diagonal of the prior's covariance. Invert the whole matrix."),
+    WrongModel(
+        "elementwise-inverse",
+        lambda p: replace(p, relative_precision=p.s**2 / p.S0),
+        f"Your prior precision {ELEMENTWISE}"),
 )
 
 # What is used as the variances of the noise and of the prior, all through a formula.
-VARIANCES: tuple[tuple[str, Step, str], ...] = (
-    ("sds-for-variances", lambda p: p.with_variances(p.sigma, p.s),
-     "has σ and s in place of σ² and s²: you used sds where variances belong."),
-    ("noise-sd-for-variance", lambda p: p.with_variances(p.sigma, p.s**2),
-     "has σ in place of σ²: you used the noise's sd where its variance belongs."),
-    ("scales-swapped", lambda p: p.with_variances(p.s**2, p.sigma**2),
-     "has σ and s swapped: the noise's scale stands where the prior's belongs, and the reverse."),
-    ("variances-squared", lambda p: p.with_variances(p.sigma**4, p.s**4),
-     "has σ⁴ and s⁴ in place of σ² and s²: you squared what were variances already."),
-    ("noise-variance-squared", lambda p: p.with_variances(p.sigma**4, p.s**2),
-     "has σ⁴ in place of σ²: you squared what was a variance already."),
-    ("precisions-for-variances", lambda p: p.with_variances(p.sigma**-2, p.s**-2),
-     "has the precisions 1/σ² and 1/s² where variances belong, or the reverse."),
-    ("noise-precision-for-variance", lambda p: p.with_variances(p.sigma**-2, p.s**2),
-     "has the noise's precision 1/σ² where its variance belongs, or the reverse."),
-    ("unit-noise", lambda p: p.with_variances(1.0, p.s**2),
-     "is right only when σ = 1, as some texts assume: the noise variance σ² is forgotten."),
+VARIANCES = (
+    WrongModel(
+        "sds-for-variances",
+        lambda p: p.with_variances(p.sigma, p.s),
+        "has σ and s in place of σ² and s²: you used sds where variances belong."),
+    WrongModel(
+        "noise-sd-for-variance",
+        lambda p: p.with_variances(p.sigma, p.s**2),
+        "has σ in place of σ²: you used the noise's sd where its variance belongs."),
+    WrongModel(
+        "scales-swapped",
+        lambda p: p.with_variances(p.s**2, p.sigma**2),
+        "has σ and s swapped: the noise's scale stands where the prior's belongs, and the "
+        "reverse."),
+    WrongModel(
+        "variances-squared",
+        lambda p: p.with_variances(p.sigma**4, p.s**4),
+        "has σ⁴ and s⁴ in place of σ² and s²: you squared what were variances already."),
+    WrongModel(
+        "noise-variance-squared",
+        lambda p: p.with_variances(p.sigma**4, p.s**2),
+        "has σ⁴ in place of σ²: you squared what was a variance already."),
+    WrongModel(
+        "precisions-for-variances",
+        lambda p: p.with_variances(p.sigma**-2, p.s**-2),
+        "has the precisions 1/σ² and 1/s² where variances belong, or the reverse."),
+    WrongModel(
+        "noise-precision-for-variance",
+        lambda p: p.with_variances(p.sigma**-2, p.s**2),
+        "has the noise's precision 1/σ² where its variance belongs, or the reverse."),
+    WrongModel(
+        "unit-noise",
+        lambda p: p.with_variances(1.0, p.s**2),
+        "is right only when σ = 1, as some texts assume: the noise variance σ² is forgotten."),
 )
-# fmt: on
 
-OWN = {
-    "ml": ML,
-    "mean": MEAN,
-    "covariance": COVARIANCE,
-    "predictive_mean": PREDICTIVE_MEAN,
-    "predictive_variance": PREDICTIVE_VARIANCE,
-    "log_evidence": LOG_EVIDENCE,
-    "leave_one_out": LEAVE_ONE_OUT,
-    "shape": SHAPE,
-    "scale": SCALE,
-}
-GENERAL = OWN | {"mean": GENERAL_MEAN, "covariance": GENERAL_COVARIANCE}
-
-
-def own(quantity: str, p: Problem) -> Iterator[Mistake]:
-    """The mistakes in the form of one quantity's formula, under a prior like that of p."""
-    yield from (GENERAL if p.general else OWN)[quantity]
-
-    def throughout(change: Step) -> Formula:
-        return lambda p: getattr(change(p), quantity)
-
-    if p.general:
-        changes = PRIORS[:1] if p.relative_precision is None else PRIORS  # the rest need a matrix
-        yield from (Mistake(name, throughout(change), text) for name, change, text in changes)
-
-
-class Penalty(NamedTuple):
-    name: str
-    written: str
-    value: Callable[[float, float, int], float]  # of σ, s and n
-    why: str
-    objective: str = ""  # for which this is right, if a function is given the penalty itself
-
-    def apply(self, p: Problem) -> Problem:
-        return p.with_penalty(self.value(p.sigma, p.s, p.n))
-
-
-# fmt: off
 PENALTIES = (
-    Penalty("penalty-times-n", "nσ²/s²", lambda sigma, s, n: n * sigma**2 / s**2,
-            "you averaged the loss over the rows, where the log likelihood sums it",
-            "‖y − Xw‖²/n + λ‖w‖²"),
-    Penalty("penalty-times-2n", "2nσ²/s²", lambda sigma, s, n: 2 * n * sigma**2 / s**2,
-            "you averaged and halved the loss, and left the penalty as it was",
-            "‖y − Xw‖²/2n + λ‖w‖²"),
-    Penalty("penalty-over-n", "σ²/(ns²)", lambda sigma, s, n: sigma**2 / s**2 / n,
-            "dividing by n suits a loss averaged over the rows, and this one is a sum",
-            "‖y − Xw‖² + λ‖w‖²/n"),
-    Penalty("penalty-doubled", "2σ²/s²", lambda sigma, s, n: 2 * sigma**2 / s**2,
-            "the likelihood has its ½ and the prior has none, but both carry one and they cancel",
-            "‖y − Xw‖²/2 + λ‖w‖²"),
-    Penalty("penalty-halved", "σ²/(2s²)", lambda sigma, s, n: sigma**2 / s**2 / 2,
-            "the prior has its ½ and the likelihood has none, but both carry one and they cancel",
-            "‖y − Xw‖² + λ‖w‖²/2"),
-    Penalty("unit-prior", "σ²", lambda sigma, s, n: sigma**2,
-            "the prior variance s² is forgotten, as if the prior were the unit normal N(0, I)"),
-    Penalty("unit-noise", "1/s²", lambda sigma, s, n: 1 / s**2,
-            "the noise variance σ² is forgotten, so yours is right only when σ = 1"),
-    Penalty("prior-term-alone", "1/(2s²)", lambda sigma, s, n: 1 / (2 * s**2),
-            "you read off the prior's coefficient without dividing by the likelihood's, 1/(2σ²)"),
-    Penalty("prior-variance-squared", "σ²/s⁴", lambda sigma, s, n: sigma**2 / s**4,
-            "the prior's variance was taken for an sd, and squared again"),
-    Penalty("noise-variance-twice", "σ⁴/s²", lambda sigma, s, n: sigma**4 / s**2,
-            "σ² is counted twice, as when λI stands beside XᵀX/σ² in place of I/s²"),
-    Penalty("prior-sd-for-variance", "σ²/s", lambda sigma, s, n: sigma**2 / s,
-            "you used the prior's sd where its variance belongs"),
-    Penalty("noise-sd-for-variance", "σ/s²", lambda sigma, s, n: sigma / s**2,
-            "you used the noise's sd where its variance belongs"),
-    Penalty("sds-for-variances", "σ/s", lambda sigma, s, n: sigma / s,
-            "you used sds where variances belong"),
-    Penalty("penalty-squared", "σ⁴/s⁴", lambda sigma, s, n: sigma**4 / s**4,
-            "the penalty is squared once too often (rows stacked under X take √λ, not λ)"),
-    Penalty("penalty-inverted", "s²/σ²", lambda sigma, s, n: s**2 / sigma**2,
-            "the ratio is upside down, and more noise should shrink the weights more, not less"),
-    Penalty("precision-for-variance", "σ²s²", lambda sigma, s, n: sigma**2 * s**2,
-            "the prior's variance s² stands where its precision 1/s² belongs"),
-    Penalty("noise-precision-for-variance", "1/(σ²s²)", lambda sigma, s, n: 1 / (sigma * s) ** 2,
-            "the noise's variance σ² and its precision 1/σ² have changed places"),
-    Penalty("penalty-negative", "−σ²/s²", lambda sigma, s, n: -(sigma**2) / s**2,
-            "the sign is wrong, so large weights are rewarded instead of penalised"),
-    Penalty("no-penalty", "0", lambda sigma, s, n: 0.0,
-            "with no penalty the prior is lost, and what remains is maximum likelihood"),
+    WrongPenalty(
+        "penalty-times-n", "nσ²/s²", lambda sigma, s, n: n * sigma**2 / s**2,
+        "you averaged the loss over the rows, where the log likelihood sums it",
+        "‖y − Xw‖²/n + λ‖w‖²"),
+    WrongPenalty(
+        "penalty-times-2n", "2nσ²/s²", lambda sigma, s, n: 2 * n * sigma**2 / s**2,
+        "you averaged and halved the loss, and left the penalty as it was",
+        "‖y − Xw‖²/2n + λ‖w‖²"),
+    WrongPenalty(
+        "penalty-over-n", "σ²/(ns²)", lambda sigma, s, n: sigma**2 / s**2 / n,
+        "dividing by n suits a loss averaged over the rows, and this one is a sum",
+        "‖y − Xw‖² + λ‖w‖²/n"),
+    WrongPenalty(
+        "penalty-doubled", "2σ²/s²", lambda sigma, s, n: 2 * sigma**2 / s**2,
+        "the likelihood has its ½ and the prior has none, but both carry one and they cancel",
+        "‖y − Xw‖²/2 + λ‖w‖²"),
+    WrongPenalty(
+        "penalty-halved", "σ²/(2s²)", lambda sigma, s, n: sigma**2 / s**2 / 2,
+        "the prior has its ½ and the likelihood has none, but both carry one and they cancel",
+        "‖y − Xw‖² + λ‖w‖²/2"),
+    WrongPenalty(
+        "unit-prior", "σ²", lambda sigma, s, n: sigma**2,
+        "the prior variance s² is forgotten, as if the prior were the unit normal N(0, I)"),
+    WrongPenalty(
+        "unit-noise", "1/s²", lambda sigma, s, n: 1 / s**2,
+        "the noise variance σ² is forgotten, so yours is right only when σ = 1"),
+    WrongPenalty(
+        "prior-term-alone", "1/(2s²)", lambda sigma, s, n: 1 / (2 * s**2),
+        "you read off the prior's coefficient without dividing by the likelihood's, 1/(2σ²)"),
+    WrongPenalty(
+        "prior-variance-squared", "σ²/s⁴", lambda sigma, s, n: sigma**2 / s**4,
+        "the prior's variance was taken for an sd, and squared again"),
+    WrongPenalty(
+        "noise-variance-twice", "σ⁴/s²", lambda sigma, s, n: sigma**4 / s**2,
+        "σ² is counted twice, as when λI stands beside XᵀX/σ² in place of I/s²"),
+    WrongPenalty(
+        "prior-sd-for-variance", "σ²/s", lambda sigma, s, n: sigma**2 / s,
+        "you used the prior's sd where its variance belongs"),
+    WrongPenalty(
+        "noise-sd-for-variance", "σ/s²", lambda sigma, s, n: sigma / s**2,
+        "you used the noise's sd where its variance belongs"),
+    WrongPenalty(
+        "sds-for-variances", "σ/s", lambda sigma, s, n: sigma / s,
+        "you used sds where variances belong"),
+    WrongPenalty(
+        "penalty-squared", "σ⁴/s⁴", lambda sigma, s, n: sigma**4 / s**4,
+        "the penalty is squared once too often (rows stacked under X take √λ, not λ)"),
+    WrongPenalty(
+        "penalty-inverted", "s²/σ²", lambda sigma, s, n: s**2 / sigma**2,
+        "the ratio is upside down, and more noise should shrink the weights more, not less"),
+    WrongPenalty(
+        "precision-for-variance", "σ²s²", lambda sigma, s, n: sigma**2 * s**2,
+        "the prior's variance s² stands where its precision 1/s² belongs"),
+    WrongPenalty(
+        "noise-precision-for-variance", "1/(σ²s²)", lambda sigma, s, n: 1 / (sigma * s) ** 2,
+        "the noise's variance σ² and its precision 1/σ² have changed places"),
+    WrongPenalty(
+        "penalty-negative", "−σ²/s²", lambda sigma, s, n: -(sigma**2) / s**2,
+        "the sign is wrong, so large weights are rewarded instead of penalised"),
+    WrongPenalty(
+        "no-penalty", "0", lambda sigma, s, n: 0.0,
+        "with no penalty the prior is lost, and what remains is maximum likelihood"),
 )
 # fmt: on
 
-
+# For each known mistake, where to look, with no right formula or value.
 HINTS = {
     "Check how strong your penalty is: derive it again from the log posterior.": """
         penalty-times-n penalty-times-2n penalty-over-n penalty-doubled penalty-halved
@@ -452,6 +490,35 @@ HINTS = {
         intercept-prior unweighted""",
 }
 
+BY_QUANTITY = {
+    "ml": ML,
+    "mean": MEAN,
+    "covariance": COVARIANCE,
+    "predictive_mean": PREDICTIVE_MEAN,
+    "predictive_variance": PREDICTIVE_VARIANCE,
+    "log_evidence": LOG_EVIDENCE,
+    "leave_one_out": LEAVE_ONE_OUT,
+    "shape": SHAPE,
+    "scale": SCALE,
+}
+UNDER_GENERAL_PRIOR = BY_QUANTITY | {"mean": GENERAL_MEAN, "covariance": GENERAL_COVARIANCE}
+
+
+def mistakes_in(quantity: str, p: Problem) -> Iterator[Mistake]:
+    """Yield the mistakes in the form of one quantity's formula, under a prior like that of p."""
+    if not p.has_general_prior:
+        yield from BY_QUANTITY[quantity]
+        return
+    yield from UNDER_GENERAL_PRIOR[quantity]
+
+    def after(change: Change) -> Formula:
+        return lambda p: getattr(change(p), quantity)
+
+    for wrong in PRIORS:
+        if p.relative_precision is not None or wrong.name == "prior-mean-ignored":
+            yield Mistake(wrong.name, after(wrong.change), wrong.message)
+
 
 def hint(mistake: str) -> str:
+    """Say where to look for a mistake, without giving the answer away."""
     return next(text for text, names in HINTS.items() if mistake in names.split())

@@ -1,24 +1,27 @@
-"""What a function takes, read from the names of its parameters."""
+"""Work out what a function takes from the names of its parameters."""
 
 from __future__ import annotations
 
 import inspect
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from inspect import Parameter
 from itertools import product
 from typing import Any, NamedTuple
 
+from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError, listed, unknown
 from bayes_linreg.grading.problems import Problem, Quantity
 
 
 class Meaning(NamedTuple):
+    """Something that a parameter can stand for."""
+
     slot: str  # a function takes each slot once, in one form or another
-    words: str
-    value: Callable[[Problem], Any]
+    words: str  # empty for the data, which need no explaining
+    value: Callable[[Problem], Array | float]
 
 
 MEANINGS = {
@@ -43,19 +46,25 @@ MEANINGS = {
     "b0": Meaning("b0", "the inverse gamma's scale", lambda p: p.b0),
 }
 MATRICES = {"prior_cov", "prior_precision_matrix"}
+POSTERIOR_MOMENTS = {"posterior_mean", "posterior_cov"}
 
 
 def _pair(first: str, second: str) -> str:
+    """Return a pattern for two words in either order."""
     return f"({first})({second})|({second})({first})"
 
 
 NOISE = "noise|n|y|e|eps|epsilon|obs|err|error|lik|likelihood"
 PRIOR = "prior|0|w|weights?|p|theta|beta|b"
-POSTERIOR, SQUARED = "post|posterior|n|N|map|MAP|hat", "(2|sq|sqr|squared?)"
-SD, PRECISION = "sd|std|stdev|stddev|sigma|sig|scale", "prec|precision"
+POSTERIOR = "post|posterior|n|N|map|MAP|hat"
+SQUARED = "(2|sq|sqr|squared?)"
+SD = "sd|std|stdev|stddev|sigma|sig|scale"
+PRECISION = "prec|precision"
 VARIANCE = f"var|variance|(sigma|sig|s){SQUARED}"
-MEAN, COV = "m|mu|mean|w|theta", "S|V|Sigma|cov|covariance"
-DESIGN, NEW = "[Xx]|[Pp]hi|PHI", "new|test|star|pred|query|grid"
+MEAN = "m|mu|mean|w|theta"
+COV = "S|V|Sigma|cov|covariance"
+DESIGN = "[Xx]|[Pp]hi|PHI"
+NEW = "new|test|star|pred|query|grid"
 LAMBDA = "lam|lamb|lambda|lambd|lamda|lmbda|lmbd|lmb"
 PENALTY = "penalty|reg|l2|ridge|regulari[sz]ation|weightdecay"
 
@@ -101,74 +110,76 @@ NAMES = {
 }
 
 
-def usual_meanings(name: str) -> list[str]:
-    """The table's entry for a name, in which Greek letters may stand for their names."""
+class Usage(NamedTuple):
+    """How a name is used."""
 
-    def spelt(letter: re.Match) -> str:
-        words = unicodedata.name(letter[0]).split()
-        return words[-1].title() if "CAPITAL" in words else words[-1].lower()
+    meanings: list[str]  # the most usual first
+    loose: bool = False  # whether it may also just keep its position
 
-    plain = re.sub("[α-ωΑ-ΡΣ-Ω]", spelt, name).replace("_", "")
-    return next((NAMES[names].split() for names in NAMES if re.fullmatch(names, plain)), [])
+
+def usage(name: str) -> Usage:
+    """Look a name up in NAMES. Greek letters may stand for their names."""
+    plain = re.sub("[α-ωΑ-ΡΣ-Ω]", _spell, name).replace("_", "")
+    for pattern, entry in NAMES.items():
+        if re.fullmatch(pattern, plain):
+            return Usage(entry.removesuffix("?").split(), loose=entry.endswith("?"))
+    return Usage([])
+
+
+def _spell(letter: re.Match) -> str:
+    words = unicodedata.name(letter[0]).split()
+    if "CAPITAL" in words:
+        return words[-1].title()
+    return words[-1].lower()
 
 
 @dataclass(frozen=True)
-class Reading:
-    """One way to understand a function's parameters."""
+class ParameterBinding:
+    """One way to give each of a function's parameters a meaning."""
 
     meanings: dict[str, str]
     positional: tuple[str, ...]  # the others are passed by keyword
-    in_doubt: bool  # whether the names allow another
+    in_doubt: bool  # whether the names allow another binding
     unnamed: bool  # whether only its position says what some scale is
 
-    def call(self, f: Callable, values: Mapping[str, Any]) -> Any:
+    def call(self, f: Callable, values: Mapping[str, Array | float]) -> Any:
         """Call f with the value of each meaning."""
         keywords = {name: values[meaning] for name, meaning in self.meanings.items()}
-        return f(*[keywords.pop(name) for name in self.positional], **keywords)
+        positional = [keywords.pop(name) for name in self.positional]
+        return f(*positional, **keywords)
 
     def takes(self, *meanings: str) -> bool:
+        """Say whether some parameter has any of these meanings."""
         return not set(meanings).isdisjoint(self.meanings.values())
 
     def __str__(self) -> str:
         words = {name: MEANINGS[meaning].words for name, meaning in self.meanings.items()}
         *others, last = [f"`{name}` as {words[name]}" for name in words if words[name]]
-        return f"{', '.join(others)} and {last}" if others else last
+        if not others:
+            return last
+        return f"{', '.join(others)} and {last}"
 
 
-def readings(f: Callable, q: Quantity, stated: Mapping[str, str]) -> list[Reading]:
-    """Each usual reading of the names that gives q all it needs, then the one by position."""
-    found: list[Reading] = []
+def bindings(f: Callable, q: Quantity, stated: Mapping[str, str]) -> list[ParameterBinding]:
+    """List each usual binding of the names that gives q all it needs, then those by position."""
+    found: list[ParameterBinding] = []
     for by_position, order in product((False, True), q.orders):
-        parameters = _parameters(f, len(order))
-        options, loose = _options(parameters, q, stated)
-        choices = [
-            [None] if not usual or (by_position and name in loose) else usual
-            for name, usual in options.items()
-        ]
-        for choice in product(*choices):
-            chosen = dict(zip(options, choice, strict=True))
-            meanings = _completed(parameters, chosen, loose, stated, order, q)
+        signature = _Signature(_parameters(f, len(order)), q, stated)
+        for chosen in signature.choices(by_position):
+            meanings = signature.complete(chosen, order)
             if not meanings or any(meanings == other.meanings for other in found):
                 continue
-            if by_position and {"posterior_mean", "posterior_cov"} & {*meanings.values()}:
-                continue  # that order has no place for a posterior
-            positional = []
-            for parameter in parameters:
-                if parameter.name not in meanings or parameter.kind is parameter.KEYWORD_ONLY:
-                    break
-                positional.append(parameter.name)
-            scales = [name for name in meanings if MEANINGS[meanings[name]].words]
-            in_doubt = any(options[name] not in ([], [meanings[name]]) for name in scales)
-            unnamed = any(not options[name] for name in scales)
-            found.append(Reading(meanings, tuple(positional), in_doubt, unnamed))
+            if by_position and POSTERIOR_MOMENTS & set(meanings.values()):
+                continue  # the usual orders have no place for a posterior
+            found.append(signature.bind(meanings))
     return found
 
 
 def _parameters(f: Callable, count: int) -> list[Parameter]:
-    """The named parameters, with *args written out as far as `count` positions."""
+    """List the named parameters, with *args written out as far as `count` positions."""
     try:
         given = list(inspect.signature(f).parameters.values())
-    except (TypeError, ValueError):  # compiled functions may not say
+    except (TypeError, ValueError):  # a compiled function may have no signature
         given = [Parameter("args", Parameter.VAR_POSITIONAL)]
     parameters = []
     for i, parameter in enumerate(given):
@@ -179,92 +190,152 @@ def _parameters(f: Callable, count: int) -> list[Parameter]:
     return parameters
 
 
-def _allowed(q: Quantity) -> set[str]:
+class _Signature:
+    """A function's parameters, with what each of them can mean beside the others."""
+
+    def __init__(self, parameters: list[Parameter], q: Quantity, stated: Mapping[str, str]) -> None:
+        self.parameters = parameters
+        self.q = q
+        self.stated = stated
+        usages = {p.name: usage(p.name) for p in parameters}
+        allowed = _allowed_meanings(q)
+        for name, meaning in stated.items():
+            if name not in usages:
+                known = listed(list(usages))
+                raise InputError(f"meanings has {name!r}, but the parameters are {known}.")
+            if not isinstance(meaning, str) or meaning not in allowed:
+                raise unknown("meaning", meaning, [m for m in MEANINGS if m in allowed])
+            usages[name] = Usage([meaning])
+        self.loose = _loose_names(usages) - stated.keys()
+        self.options = self._narrow(usages, allowed)
+
+    def _narrow(self, usages: dict[str, Usage], allowed: set[str]) -> dict[str, list[str]]:
+        """Keep those meanings of each name that the other names leave open."""
+        possible = {meaning for entry in usages.values() for meaning in entry.meanings}
+        has_y = "y" in possible
+        has_beta = usage("beta") in usages.values()
+        # A prediction from a posterior takes no data, so its X can only be the new rows.
+        X_is_new = (
+            "X_new" in self.q.needs
+            and POSTERIOR_MOMENTS & possible
+            and not has_y
+            and Usage(["X_new"]) not in usages.values()
+        )
+
+        def surest_first(p: Parameter) -> tuple[bool, ...]:
+            return p.name not in self.stated, p.default is not p.empty, p.name in self.loose
+
+        options = {name: entry.meanings for name, entry in usages.items()}
+        taken: set[str] = set()  # the slots of names that can mean nothing else
+        for p in sorted(self.parameters, key=surest_first):
+            meanings = options[p.name]
+            if has_beta and usages[p.name] == usage("alpha"):  # Bishop's notation
+                meanings = ["prior_precision", "a0"]
+            if X_is_new and "X" in meanings:
+                meanings = ["X_new"]
+            meanings = [m for m in meanings if m in allowed and MEANINGS[m].slot not in taken]
+            if has_y and len(meanings) > 1:
+                meanings = [m for m in meanings if m not in POSTERIOR_MOMENTS]
+            if len(_slots(meanings)) == 1 and p.name not in self.loose:
+                taken |= _slots(meanings)
+            options[p.name] = meanings
+        return options
+
+    def choices(self, by_position: bool) -> list[dict[str, str]]:
+        """List each way to choose a meaning for the names that have any.
+
+        With `by_position`, the loose names are left to their positions.
+        """
+        options = {
+            name: meanings
+            for name, meanings in self.options.items()
+            if meanings and not (by_position and name in self.loose)
+        }
+        return [dict(zip(options, choice, strict=True)) for choice in product(*options.values())]
+
+    def complete(self, chosen: dict[str, str], order: tuple[str, ...]) -> dict[str, str] | None:
+        """Give the other names their positions. Return None if that clashes or lacks a slot."""
+        optional = [
+            p for p in self.parameters if p.default is not p.empty and p.name not in self.stated
+        ]
+        optional_names = {p.name for p in optional}
+        required = [p for p in self.parameters if p.name not in optional_names]
+        required.sort(key=lambda p: p.name not in chosen)
+
+        meanings: dict[str, str] = {}
+        owners: dict[str, str] = {}  # the name that fills each slot
+        for p in required + optional:
+            meaning = chosen.get(p.name)
+            if p.name in optional_names:
+                is_needed = not _suffices(meanings.values(), self.q)
+                is_tested = meaning == "prior_mean" and self.q.parts
+                if not (is_needed or is_tested) or isinstance(p.default, bool | str):
+                    continue
+            meaning = meaning or self._by_position(p, order, owners)
+            if meaning and MEANINGS[meaning].slot not in owners:
+                meanings[p.name] = meaning
+                owners[MEANINGS[meaning].slot] = p.name
+            elif p.name not in optional_names:
+                return None
+        if not _suffices(meanings.values(), self.q):
+            return None
+        return {name: meanings[name] for name in self.options if name in meanings}
+
+    def _by_position(
+        self, p: Parameter, order: tuple[str, ...], owners: dict[str, str]
+    ) -> str | None:
+        """Return the meaning of p's position, or the first free one if a firm name has that."""
+        position = list(self.options).index(p.name)
+        if position >= len(order) or p.kind is p.KEYWORD_ONLY:
+            return None
+        owner = owners.get(MEANINGS[order[position]].slot)
+        if owner is None or owner in self.loose:
+            return order[position]
+        return next((m for m in order if MEANINGS[m].slot not in owners), None)
+
+    def bind(self, meanings: dict[str, str]) -> ParameterBinding:
+        positional = []
+        for p in self.parameters:
+            if p.name not in meanings or p.kind is p.KEYWORD_ONLY:
+                break
+            positional.append(p.name)
+        scales = [name for name in meanings if MEANINGS[meanings[name]].words]
+        in_doubt = any(self.options[name] not in ([], [meanings[name]]) for name in scales)
+        unnamed = any(not self.options[name] for name in scales)
+        return ParameterBinding(meanings, tuple(positional), in_doubt, unnamed)
+
+
+def _loose_names(usages: dict[str, Usage]) -> set[str]:
+    """Return the names that may keep their positions, whatever they usually mean."""
+    loose = {name for name, entry in usages.items() if entry.loose}
+    if "x" in usages:
+        loose.add("X")
+    # Beside sigma or sigma1, sigma2 may be a second sd and no square.
+    return loose | {f"{name.rstrip('1')}2" for name in usages}
+
+
+def _allowed_meanings(q: Quantity) -> set[str]:
     if "a0" in q.needs:
         return {*q.orders[0], *MATRICES}
     allowed = MEANINGS.keys() - {"a0", "b0"}
-    if "X_new" not in q.needs:  # but Bishop's mean is βS_NΦᵀt
-        allowed -= {"posterior_mean"} if q.name == "mean" else {"posterior_mean", "posterior_cov"}
-    return allowed - {"prior_mean", *MATRICES} if q.name == "leave_one_out" else allowed
+    if "X_new" not in q.needs:
+        allowed -= POSTERIOR_MOMENTS
+    if q.name == "mean":  # Bishop writes it as βS_NΦᵀt
+        allowed.add("posterior_cov")
+    if q.name == "leave_one_out":
+        allowed -= {"prior_mean", *MATRICES}
+    return allowed
 
 
-def _options(
-    parameters: list[Parameter], q: Quantity, stated: Mapping[str, str]
-) -> tuple[dict[str, list[str]], set[str]]:
-    """What each name can mean beside the others, and which names may also keep their positions."""
-    names, allowed = [parameter.name for parameter in parameters], _allowed(q)
-    for name, meaning in stated.items():
-        if name not in names:
-            raise InputError(f"meanings has {name!r}, but the parameters are {listed(names)}.")
-        if not isinstance(meaning, str) or meaning not in allowed:
-            raise unknown("meaning", meaning, [known for known in MEANINGS if known in allowed])
-    options = {name: [stated[name]] if name in stated else usual_meanings(name) for name in names}
-    loose = {name for name in names if "?" in options[name] or (name == "X" and "x" in names)}
-    # Beside sigma or sigma1, sigma2 may be a second sd and no square.
-    loose |= {name for name in names for other in names if name == f"{other.rstrip('1')}2"}
-    loose -= stated.keys()
-    alpha, beta = usual_meanings("alpha"), usual_meanings("beta")
-    bishop, has_y = beta in options.values(), any("y" in usual for usual in options.values())
-    from_posterior = not has_y and any(
-        meaning.startswith("posterior") for usual in options.values() for meaning in usual
-    )
-    has_new = ["X_new"] in options.values()
-
-    taken: set[str] = set()  # by names that can mean nothing else
-    for parameter in sorted(
-        parameters, key=lambda p: (p.name not in stated, p.default is not p.empty, p.name in loose)
-    ):
-        usual = options[parameter.name]
-        if bishop and usual == alpha:
-            usual = ["prior_precision", "a0"]
-        if from_posterior and not has_new and "X_new" in q.needs and "X" in usual:
-            usual = ["X_new"]
-        usual = [m for m in usual if m in allowed and MEANINGS[m].slot not in taken]
-        usual = [m for m in usual if not (has_y and m.startswith("posterior") and len(usual) > 1)]
-        if len(slots := {MEANINGS[m].slot for m in usual}) == 1 and parameter.name not in loose:
-            taken |= slots
-        options[parameter.name] = usual
-    return options, loose
+def _slots(meanings: Iterable[str]) -> set[str]:
+    return {MEANINGS[meaning].slot for meaning in meanings}
 
 
-def _completed(
-    parameters: list[Parameter],
-    chosen: dict[str, str | None],
-    loose: set[str],
-    stated: Mapping[str, str],
-    order: tuple[str, ...],
-    q: Quantity,
-) -> dict[str, str] | None:
-    """The choice, with unknown names given their positions. None if it clashes or lacks a slot."""
-    meanings: dict[str, str] = {}
-    owners: dict[str, str] = {}
-
-    def optional(p: Parameter) -> bool:
-        return p.default is not p.empty and p.name not in stated
-
-    # Required names first, then the required unknown ones, then those with defaults.
-    for p in sorted(parameters, key=lambda p: (optional(p), not (optional(p) or chosen[p.name]))):
-        meaning, i = chosen[p.name], parameters.index(p)
-        if optional(p):
-            wanted = not _suffices(meanings, q) or (meaning == "prior_mean" and q.parts)
-            if not wanted or isinstance(p.default, bool | str):
-                continue
-        if not meaning and i < len(order) and p.kind is not p.KEYWORD_ONLY:
-            meaning = order[i]
-            if (owner := owners.get(MEANINGS[meaning].slot)) and owner not in loose:
-                meaning = next((m for m in order if MEANINGS[m].slot not in owners), None)
-        if meaning and MEANINGS[meaning].slot not in owners:
-            meanings[p.name], owners[MEANINGS[meaning].slot] = meaning, p.name
-        elif not optional(p):
-            return None
-    in_order = {p.name: meanings[p.name] for p in parameters if p.name in meanings}
-    return in_order if _suffices(meanings, q) else None
-
-
-def _suffices(meanings: dict[str, str], q: Quantity) -> bool:
-    known = {MEANINGS[meaning].slot for meaning in meanings.values()}
+def _suffices(meanings: Collection[str], q: Quantity) -> bool:
+    """Say whether arguments with these meanings determine q."""
+    known = _slots(meanings)
     if {"X", "noise", "prior"} <= known:
         known.add("S")
-    if {"X", "y"} <= known and ({"S", "noise"} <= known or "penalty" in meanings.values()):
+    if {"X", "y"} <= known and ({"S", "noise"} <= known or "penalty" in meanings):
         known.add("m")
-    return set(q.needs.split()) <= known
+    return q.needs <= known

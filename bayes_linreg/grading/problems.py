@@ -1,4 +1,4 @@
-"""A regression problem with the pieces that formulas are made of, and the ones used as probes."""
+"""The small problems on which formulas are tried, and the quantities that can be asked for."""
 
 from __future__ import annotations
 
@@ -12,17 +12,29 @@ import numpy as np
 from bayes_linreg import textbook
 from bayes_linreg.data.validation import Array
 
+# On these well-conditioned problems, any float64 algebra is far more accurate than this.
+TOLERANCE = 1e-6
+OPTIMISER_TOLERANCE = 1e-4  # for weights, which may have come from an optimiser
+SINGULAR = 1e10  # a condition number that leaves fewer digits than TOLERANCE asks for
+
+# The ways in which X can break a formula that is otherwise right.
+WIDE = "d > n"
+DUPLICATE = "two columns are the same"
+ONES = "a column is all ones"
+
 
 def inverse(A: Array) -> Array:
-    """A⁻¹, or NaN where it would be rounding error: there a formula predicts nothing."""
-    if not np.isfinite(A).all() or np.linalg.cond(A) > 1e10:
+    """Return A⁻¹, or NaN if A is so nearly singular that the result would be rounding error."""
+    if not np.isfinite(A).all() or np.linalg.cond(A) > SINGULAR:
         return np.full_like(A, np.nan)
     return np.linalg.inv(A).astype(float)
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Data and a prior. Unlike `textbook`, it allows what mistakes lead to, such as λ ≤ 0.
+    """Data and a prior, with the pieces that right and wrong formulas are made of.
+
+    Unlike `textbook`, it allows what mistakes lead to, such as λ ≤ 0.
 
     The rows of [ones X y] may be replaced by any others with the same inner products. That is how
     a large data set fits here, and why `ones` and `n` are fields.
@@ -42,24 +54,26 @@ class Problem:
     a0: float = 0.0  # the inverse-gamma prior on σ², where there is one
     b0: float = 0.0
     report: Callable[[Array], Array] = lambda w: w  # the weights as their author gives them
-    awkward: str = ""  # what about X can break a formula that is otherwise right
+    awkward: str = ""  # WIDE, DUPLICATE or ONES
 
     @property
     def d(self) -> int:
         return self.X.shape[1]
 
     @property
-    def general(self) -> bool:
-        """Whether the prior is more than N(0, s²I)."""
+    def has_general_prior(self) -> bool:
+        """Whether the prior is other than N(0, s²I)."""
         return self.prior_mean is not None or self.relative_precision is not None
 
     @property
     def m0(self) -> Array:
-        return np.zeros(self.d) if self.prior_mean is None else self.prior_mean
+        if self.prior_mean is None:
+            return np.zeros(self.d)
+        return self.prior_mean
 
     @cached_property
     def P(self) -> Array:
-        """The penalty is λ(w − m₀)ᵀP(w − m₀)."""
+        """The matrix in the penalty λ(w − m₀)ᵀP(w − m₀)."""
         if self.relative_precision is not None:
             return self.relative_precision
         return np.diag([float(j not in self.free) for j in range(self.d)])
@@ -77,20 +91,28 @@ class Problem:
         return self.G + self.lam * self.P
 
     @cached_property
+    def A_inverse(self) -> Array:
+        return inverse(self.A)
+
+    @cached_property
     def ml(self) -> Array:
-        return np.linalg.lstsq(self.X, self.y, rcond=1e-10)[0].astype(float)
+        return np.linalg.lstsq(self.X, self.y, rcond=1 / SINGULAR)[0].astype(float)
 
     @cached_property
     def mean(self) -> Array:
-        return inverse(self.A) @ (self.X.T @ self.y + self.lam * self.P @ self.m0)
+        return self.A_inverse @ (self.X.T @ self.y + self.lam * self.P @ self.m0)
 
     @cached_property
     def covariance(self) -> Array:
-        return self.sigma**2 * inverse(self.A)
+        return self.sigma**2 * self.A_inverse
 
-    def spread(self, S: Array) -> Array:
-        """xᵀSx for each new row x."""
+    def xSx(self, S: Array) -> Array:
+        """Return xᵀSx for each new row x."""
         return np.diag(self.X_new @ S @ self.X_new.T)
+
+    @property
+    def function_variance(self) -> Array:
+        return self.xSx(self.covariance)
 
     @property
     def predictive_mean(self) -> Array:
@@ -98,7 +120,7 @@ class Problem:
 
     @property
     def predictive_variance(self) -> Array:
-        return self.spread(self.covariance) + self.sigma**2
+        return self.function_variance + self.sigma**2
 
     @property
     def residuals(self) -> Array:
@@ -106,12 +128,14 @@ class Problem:
 
     @cached_property
     def leverages(self) -> Array:
-        return np.diag(self.X @ inverse(self.A) @ self.X.T)
+        return np.diag(self.X @ self.A_inverse @ self.X.T)
 
     @property
     def held_out(self) -> Array:
         """Each row's error when it is left out of the fit."""
-        return self.residuals / np.where(abs(1 - self.leverages) > 1e-9, 1 - self.leverages, np.nan)
+        divisors = 1 - self.leverages
+        defined = abs(divisors) > 1e-9  # anything less is a leverage of 1, with rounding
+        return self.residuals / np.where(defined, divisors, np.nan)
 
     @property
     def leave_one_out(self) -> float:
@@ -131,12 +155,12 @@ class Problem:
         return noise + np.log(np.linalg.det(self.A)) - prior
 
     @property
-    def misfit(self) -> float:
+    def quadratic(self) -> float:
         return float((self.y - self.X @ self.m0) @ self.residuals / self.sigma**2)
 
     @property
     def log_evidence(self) -> float:
-        return -(self.constant + self.log_det + self.misfit) / 2
+        return -(self.constant + self.log_det + self.quadratic) / 2
 
     # The normal-inverse-gamma update, on a problem with σ = 1.
     @property
@@ -145,7 +169,7 @@ class Problem:
 
     @property
     def scale(self) -> float:
-        return self.b0 + self.misfit / 2
+        return self.b0 + self.quadratic / 2
 
     def with_penalty(self, lam: float) -> Problem:
         return replace(self, lam=lam)
@@ -153,25 +177,28 @@ class Problem:
     def with_variances(self, noise: float, prior: float) -> Problem:
         return replace(self, sigma=noise**0.5, s=prior**0.5, lam=noise / prior)
 
-    def nudged(self, size: float) -> Problem:
-        """Nearly the same problem, of the same rank, but with other rounding errors."""
-        return replace(self, X=self.X * (1 + size * np.cos(np.arange(self.n)))[:, None])
+    def perturbed(self, size: float) -> Problem:
+        """Return nearly the same problem, of the same rank, but with other rounding errors."""
+        row_factors = 1 + size * np.cos(np.arange(self.n))
+        return replace(self, X=self.X * row_factors[:, None])
 
     def __str__(self) -> str:
-        scales = "" if self.a0 else f", σ = {self.sigma:g}"
+        text = f"n = {self.n}, d = {self.d}"
+        if not self.a0:
+            text += f", σ = {self.sigma:g}"
         if self.relative_precision is None:
-            scales += f" and s = {self.s:g}"
-        return f"n = {self.n}, d = {self.d}{scales}"
+            text += f" and s = {self.s:g}"
+        return text
 
 
-Step = Callable[[Problem], Problem]  # a change that a mistake or a convention makes
+Change = Callable[[Problem], Problem]  # what a mistake or a convention does to a problem
 
 
 def _probe(n: int, d: int, sigma: float, s: float, awkward: str = "") -> Problem:
     rng = np.random.default_rng([0, n, d])
-    rows = min({2, 3, 4} - {n, d})  # no two axes alike, so that no transpose hides
-    # Neither centred nor of unit sd, and short enough to print in full.
-    X = (rng.normal(0.4, 1, (n + rows, d)) * rng.uniform(0.8, 2.5, d)).round(2)
+    n_new = min({2, 3, 4} - {n, d})  # with no two sizes alike, a wrong transpose always shows
+    # The columns are neither centred nor of unit sd, and are short enough to print in full.
+    X = (rng.normal(0.4, 1, (n + n_new, d)) * rng.uniform(0.8, 2.5, d)).round(2)
     if awkward == DUPLICATE:
         X[:, -1] = X[:, 0]
     if awkward == ONES:
@@ -182,22 +209,24 @@ def _probe(n: int, d: int, sigma: float, s: float, awkward: str = "") -> Problem
 
 @lru_cache(maxsize=256)
 def with_prior(p: Problem, mean: bool, matrix: bool, inverse_gamma: bool = False) -> Problem:
-    """The probe with any of: a mean that is not 0, a full covariance, and a prior on σ²."""
+    """Give a probe any of a prior mean, a full prior covariance, and a prior on σ²."""
     if inverse_gamma:
         p = replace(p.with_variances(1.0, p.s**2), a0=p.sigma + 1, b0=p.s + 2)
     rng = np.random.default_rng([1, p.n, p.d])
-    m0, root = rng.normal(1, 1.5, p.d).round(1), rng.uniform(0.2, 1, (p.d, p.d)).round(1)
-    precision = inverse(root @ root.T + np.eye(p.d) / 2) if matrix else None
-    return replace(p, prior_mean=m0 if mean else None, relative_precision=precision)
+    m0 = rng.normal(1, 1.5, p.d).round(1)
+    root = rng.uniform(0.2, 1, (p.d, p.d)).round(1)
+    if mean:
+        p = replace(p, prior_mean=m0)
+    if matrix:
+        p = replace(p, relative_precision=inverse(root @ root.T + np.eye(p.d) / 2))
+    return p
 
 
-WIDE, DUPLICATE, ONES = "d > n", "two columns are the same", "a column is all ones"
-
-# Smallest first. σ and s are never 1, where most wrong penalties give the right answer. They lie
-# on both sides of 1 and of each other, and λ runs from 0.007 to 400.
+# The smallest come first. σ and s are never 1, where most wrong penalties give the right answer.
+# They lie on both sides of 1 and of each other, and λ runs from 0.007 to 400.
 PROBES = (
     _probe(3, 2, 3.0, 2.0),
-    _probe(5, 2, 3.0, 7.0),
+    _probe(5, 2, 3.0, 7.0),  # the next four differ from this one in σ, s, d and n alone
     _probe(5, 2, 0.6, 7.0),
     _probe(5, 2, 3.0, 0.4),
     _probe(5, 3, 3.0, 7.0),
@@ -213,37 +242,43 @@ PROBES = (
     _probe(6, 3, 1.5, 0.8, DUPLICATE),
     _probe(9, 3, 2.5, 1.4, ONES),
 )
-# Straight lines: X has the columns (1, x), or (x, 1).
+# These are straight lines: X has the columns (1, x), or (x, 1).
 LINES = tuple(
     replace(_probe(p.n, 2, p.sigma, p.s, ONES), awkward="") for p in PROBES if not p.awkward
 )
 SLOPE_FIRST = tuple(replace(p, X=p.X[:, ::-1], X_new=p.X_new[:, ::-1]) for p in LINES)
 
-
-TOLERANCE = 1e-6
-ORDER = ("X", "y", "noise_sd", "prior_sd")
+USUAL_ORDER = ("X", "y", "noise_sd", "prior_sd")
 
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
+    """Something that a formula can be asked to compute."""
+
     name: str  # also the property of a Problem that computes it
     noun: str
-    layout: str
-    formula: Callable[[Problem], Any]
-    needs: str  # what the arguments must determine; m and S are the posterior's
-    orders: tuple[tuple[str, ...], ...] = (ORDER,)  # what unknown names mean, by position
-    # How closely a mistake must match to be named. Weights may have come from an optimiser.
-    likeness: float = TOLERANCE
-    place: int = 0  # where it usually stands in a returned tuple
+    form: str  # completes "it should return"
+    formula: Callable[[Problem], Any]  # the right answer, from `textbook`
+    needs: set[str]  # what the arguments must determine; m and S are the posterior's
+    orders: tuple[tuple[str, ...], ...] = (USUAL_ORDER,)  # what unknown names mean, by position
+    match_tolerance: float = TOLERANCE  # how closely a mistake must match to be named
+    position: int = 0  # where it usually stands in a returned tuple
     parts: tuple[Quantity, ...] = ()
 
+    @property
+    def is_weights(self) -> bool:
+        return self.name in ("ml", "mean")
+
     def right(self, p: Problem) -> Array:
+        """Return the right answer to a probe."""
         return _right(self, p)
 
     def of(self, p: Problem) -> Array:
-        """The same on a problem that a mistake or a convention has changed."""
+        """Return the answer to a problem that a mistake or a convention has changed."""
         value = np.asarray(getattr(p, self.name))
-        return p.report(value) if self.name in ("ml", "mean") else value
+        if self.is_weights:
+            return p.report(value)
+        return value
 
 
 @lru_cache(maxsize=512)
@@ -267,39 +302,49 @@ def _update(p: Problem) -> textbook.NormalInverseGamma:
     return textbook.normal_inverse_gamma(p.X, p.y, p.m0, p.S0, p.a0, p.b0)
 
 
-WEIGHTS, NUMBER, NEW = "one weight for each column of X", "a single number", ((*ORDER, "X_new"),)
+WEIGHTS = "one weight for each column of X"
+NUMBER = "a single number"
+WITH_NEW_ROWS = ((*USUAL_ORDER, "X_new"),)
 
 # fmt: off
-MEAN = Quantity("mean", "mean", WEIGHTS, lambda p: _posterior(p).mean, "m", likeness=1e-4)
-COVARIANCE = Quantity("covariance", "covariance", "a d×d matrix", lambda p: _posterior(p).cov, "S",
-                      place=1)
+MEAN = Quantity("mean", "mean", WEIGHTS, lambda p: _posterior(p).mean,
+                needs={"m"}, match_tolerance=OPTIMISER_TOLERANCE)
+COVARIANCE = Quantity("covariance", "covariance", "a d×d matrix", lambda p: _posterior(p).cov,
+                      needs={"S"}, position=1)
+UPDATE_PARTS = (
+    replace(COVARIANCE, noun="V", formula=lambda p: _update(p).V),
+    replace(MEAN, formula=lambda p: _update(p).mean),
+    Quantity("shape", "shape a", NUMBER, lambda p: _update(p).a, needs=set(), position=2),
+    Quantity("scale", "scale b", NUMBER, lambda p: _update(p).b, needs=set(), position=3),
+)
 QUANTITIES = {q.name: q for q in (
-    Quantity("ml", "ML estimate", WEIGHTS, lambda p: textbook.maximum_likelihood(p.X, p.y), "X y",
-             likeness=1e-4),
+    Quantity("ml", "ML estimate", WEIGHTS, lambda p: textbook.maximum_likelihood(p.X, p.y),
+             needs={"X", "y"}, match_tolerance=OPTIMISER_TOLERANCE),
     MEAN,
     COVARIANCE,
     Quantity("predictive_variance", "predictive variance", "one variance for each row of X_new",
-             lambda p: _prediction(p).variance, "X_new S noise", NEW, place=1),
-    Quantity("log_evidence", "log evidence", NUMBER, _evidence, "m S"),
-    Quantity("posterior", "posterior", "(mean, covariance)", _posterior, "m S",
-             (ORDER, ("X", "y", "noise_sd", "prior_mean", "prior_cov")), parts=(COVARIANCE, MEAN)),
+             lambda p: _prediction(p).variance,
+             needs={"X_new", "S", "noise"}, orders=WITH_NEW_ROWS, position=1),
+    Quantity("log_evidence", "log evidence", NUMBER, _evidence, needs={"m", "S"}),
+    Quantity("posterior", "posterior", "(mean, covariance)", _posterior,
+             needs={"m", "S"}, parts=(COVARIANCE, MEAN),
+             orders=(USUAL_ORDER, ("X", "y", "noise_sd", "prior_mean", "prior_cov"))),
     Quantity("predictive_mean", "predictive mean", "one value for each row of X_new",
-             lambda p: _prediction(p).mean, "X_new m", NEW),
+             lambda p: _prediction(p).mean,
+             needs={"X_new", "m"}, orders=WITH_NEW_ROWS),
     Quantity("leave_one_out", "leave-one-out error", NUMBER,
-             lambda p: textbook.leave_one_out(p.X, p.y, p.lam), "m",
-             (("X", "y", "penalty"), ORDER)),
+             lambda p: textbook.leave_one_out(p.X, p.y, p.lam),
+             needs={"m"}, orders=(("X", "y", "penalty"), USUAL_ORDER)),
     Quantity("normal_inverse_gamma", "update", "(m, V, a, b)", _update,
-             "X y prior_mean prior a0 b0", (("X", "y", "prior_mean", "prior_cov", "a0", "b0"),),
-             parts=(replace(COVARIANCE, noun="V", formula=lambda p: _update(p).V),
-                    replace(MEAN, formula=lambda p: _update(p).mean),
-                    Quantity("shape", "shape a", NUMBER, lambda p: _update(p).a, "", place=2),
-                    Quantity("scale", "scale b", NUMBER, lambda p: _update(p).b, "", place=3))),
+             needs={"X", "y", "prior_mean", "prior", "a0", "b0"}, parts=UPDATE_PARTS,
+             orders=(("X", "y", "prior_mean", "prior_cov", "a0", "b0"),)),
 )}
 # fmt: on
 
 
-def gap(given: Array | None, expected: Array) -> float:
-    """The largest error, as a share of the largest expected entry."""
+def relative_error(given: Array | None, expected: Array) -> float:
+    """Return the largest error, as a share of the largest expected entry."""
     if given is None or given.shape != expected.shape or not np.isfinite(expected).all():
         return np.inf
-    return float(np.abs(given - expected).max(initial=0) / np.abs(expected).max(initial=1e-300))
+    size = np.abs(expected).max(initial=np.finfo(float).tiny)
+    return float(np.abs(given - expected).max(initial=0) / size)

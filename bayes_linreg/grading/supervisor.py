@@ -1,4 +1,4 @@
-"""Run workers on one hand-in until it is marked, whatever hangs or ends a process."""
+"""Mark one hand-in in worker processes, whatever hangs or ends one of them."""
 
 import json
 import os
@@ -10,52 +10,83 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
-from typing import Any
+from typing import Any, Literal, NamedTuple
+
+from bayes_linreg.grading.verdict import FormulaCheck
 
 START_UP = 60  # seconds allowed for Python, NumPy and the worked answers to load
+POLL_SECONDS = 0.02
 MOST_SKIPPED = 5  # statements of one hand-in that may hang before it is given up
 # Without these, plt.show() waits for a click, and print("λ") fails on Windows.
 ENVIRONMENT = {"MPLBACKEND": "Agg", "PYTHONIOENCODING": "utf-8:backslashreplace"}
 
-Record = dict[str, Any]
+Step = Literal["reading", "running", "note", "error", "loaded", "marking", "result"]
 
 
-def failure(name: str, outcome: str, message: str) -> Record:
-    return {"quantity": name, "outcome": outcome, "message": message, "mistake": None}
+class Job(NamedTuple):
+    """What a worker is to do."""
+
+    file: str
+    answers: str | None  # the file of worked answers
+    hints: bool
+    seconds: float  # allowed for each statement and each answer
+    skip: dict[str, str]  # how each statement ended an earlier worker, by its number
+    done: list[str]  # the exercises that have their marks
 
 
-def mark_file(path: str, job: Record, stop: Event) -> Record:
-    """A statement or answer that hangs or exits costs only itself: a new process does the rest."""
-    results: dict[str, Record] = {}
-    skip: dict[int, str] = {}
+class LogEntry(NamedTuple):
+    """What a worker has found or is about to do, and how long it may take until its next entry."""
+
+    step: Step
+    value: Any
+    seconds: float
+
+
+class Findings(NamedTuple):
+    """The marks of one hand-in, and what went wrong outside its answers."""
+
+    results: dict[str, FormulaCheck]
+    notes: list[str]
+    error: str | None
+
+
+def mark_file(path: str, answers: str | None, hints: bool, seconds: float, stop: Event) -> Findings:
+    """Mark a hand-in. After a statement or answer hangs or exits, a new process does the rest."""
+    results: dict[str, FormulaCheck] = {}
+    skip: dict[str, str] = {}
     while True:
-        state = {"file": os.path.abspath(path), "skip": skip, "done": list(results)}
-        log, ending = _work(job | state, stop)
-        results |= {line["result"]["quantity"]: line["result"] for line in log if "result" in line}
-        errors = [line["error"] for line in log if "error" in line]
-        last = log[-1] if log else {}
-        if stop.is_set():
+        job = Job(os.path.abspath(path), answers, hints, seconds, skip, list(results))
+        log, ending = _run_worker(job, stop)
+        for fields in _values(log, "result"):
+            results[fields["quantity"]] = FormulaCheck(**fields)
+        if stop.is_set() or not log:
             break
-        if "marking" in last:
-            name = last["marking"]
-            results[name] = failure(name, "error", f"Your {name} {ending}.")
-        elif "running" in last and len(skip) < MOST_SKIPPED:
-            skip[last["running"]] = ending
+        last = log[-1]
+        if last.step == "marking":
+            results[last.value] = FormulaCheck(last.value, "error", f"Your {last.value} {ending}.")
+        elif last.step == "running" and len(skip) < MOST_SKIPPED:
+            skip[last.value] = ending
         else:
-            if not any("found" in line for line in log):
-                errors.append(f"Running the file {ending}.")
             break
-    notes = [line["note"] for line in log if "note" in line]
-    return {"results": results, "notes": notes, "error": errors[0] if errors else None}
+
+    errors = _values(log, "error")
+    if not _values(log, "loaded"):
+        errors.append(f"Running the file {ending}.")
+    return Findings(results, _values(log, "note"), next(iter(errors), None))
 
 
-def _work(job: Record, stop: Event) -> tuple[list[Record], str]:
-    """What one worker found, and how it ended if it did not finish."""
+def _values(log: list[LogEntry], step: Step) -> list[Any]:
+    return [entry.value for entry in log if entry.step == step]
+
+
+def _run_worker(job: Job, stop: Event) -> tuple[list[LogEntry], str]:
+    """Return a worker's log, and the words for how it ended, in case it did not finish."""
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        log, alarm = Path(folder, "log"), Path(folder, "alarm")
         Path(folder, "job").write_text(json.dumps(job))
-        log.touch()
-        alarm.touch()
+        log_file = Path(folder, "log")
+        log_file.touch()
+        alarm_file = Path(folder, "alarm")
+        alarm_file.touch()
         process = subprocess.Popen(
             [sys.executable, "-B", "-P", "-m", "bayes_linreg.grading.worker", folder],
             stdin=subprocess.DEVNULL,
@@ -65,27 +96,36 @@ def _work(job: Record, stop: Event) -> tuple[list[Record], str]:
             start_new_session=True,
         )
         try:
-            # The worker keeps its own time. This is for one whose watchdog has been switched off.
-            while process.poll() is None and not stop.wait(0.02):
-                if (idle := time.time() - log.stat().st_mtime) > START_UP and (
-                    idle > START_UP + sum(line["seconds"] for line in _lines(log)[-1:])
-                ):
+            while process.poll() is None:
+                if stop.wait(POLL_SECONDS) or _is_overdue(log_file):
                     break
-            late = process.returncode is None
+            still_running = process.returncode is None
         finally:
-            _stop(process)
-        lines, late = _lines(log), late or alarm.stat().st_size > 0
-    if not late:
-        return lines, f"ended the Python process (status {process.returncode})"
-    seconds = lines[-1]["seconds"] if lines else START_UP
-    return lines, f"did not finish in {seconds:g} s. Look for an endless loop, or raise --timeout"
+            _kill(process)
+        log = _read(log_file)
+        timed_out = still_running or alarm_file.stat().st_size > 0
+
+    if not timed_out:
+        return log, f"ended the Python process (status {process.returncode})"
+    seconds = log[-1].seconds if log else START_UP
+    return log, f"did not finish in {seconds:g} s. Look for an endless loop, or raise --timeout"
 
 
-def _lines(log: Path) -> list[Record]:
-    return [json.loads(line) for line in log.read_text().split("\n")[:-1]]
+def _is_overdue(log_file: Path) -> bool:
+    """Say whether a worker is long past its time, as when its own watchdog was switched off."""
+    overdue = time.time() - log_file.stat().st_mtime - START_UP
+    if overdue <= 0:
+        return False
+    log = _read(log_file)
+    return not log or overdue > log[-1].seconds
 
 
-def _stop(process: subprocess.Popen) -> None:
+def _read(log_file: Path) -> list[LogEntry]:
+    *lines, _unfinished = log_file.read_text().split("\n")
+    return [LogEntry(*json.loads(line)) for line in lines]
+
+
+def _kill(process: subprocess.Popen) -> None:
     """End the worker and whatever it started."""
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for zombies

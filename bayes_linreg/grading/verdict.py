@@ -1,4 +1,4 @@
-"""What every mark has in common."""
+"""The marks that `check_formula`, `check_weights` and the exercises return."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,10 +8,10 @@ from bayes_linreg.display import paragraph
 Outcome = Literal["correct", "convention", "mistake", "wrong", "error", "unwritten"]
 
 
-class Verdict:
-    """True if the work is correct, and shown as its message."""
+class Mark:
+    """A mark is true if the work is correct, and is shown as its message."""
 
-    correct: Any
+    correct: Any  # a bool, which one subclass stores and the other derives
     message: str
 
     def assert_correct(self) -> None:
@@ -27,14 +27,36 @@ class Verdict:
 
 
 @dataclass(frozen=True, repr=False)
-class FormulaCheck(Verdict):
-    """The mark for one formula or exercise. `mistake` names a recognised mistake or convention."""
+class FormulaCheck(Mark):
+    """The mark for one formula or exercise.
+
+    `mistake` names a recognised mistake or convention. `caveat` is the part of the message that
+    the author of a correct answer should still read.
+    """
 
     quantity: str
     outcome: Outcome
     message: str
     mistake: str | None = None
+    caveat: str = ""
 
     @property
     def correct(self) -> bool:
         return self.outcome == "correct"
+
+
+@dataclass(frozen=True, repr=False)
+class WeightsCheck(Mark):
+    """The mark for a vector of weights.
+
+    `implied_penalty` is None if no λ gives the weights, or if they cannot tell which one does.
+    """
+
+    correct: bool
+    message: str
+    implied_penalty: float | None = None
+
+
+def sentences(*texts: str) -> str:
+    """Join the texts that are not empty into one message."""
+    return " ".join(text for text in texts if text)

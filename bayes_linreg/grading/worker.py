@@ -10,106 +10,127 @@ import faulthandler
 import json
 import os
 import sys
-from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TextIO
 
 from bayes_linreg.errors import InputError
 from bayes_linreg.grading import handin
-from bayes_linreg.grading.attempts import described
-from bayes_linreg.grading.exercises import FORMULAS, Answers, Exercise
+from bayes_linreg.grading.attempts import describe
+from bayes_linreg.grading.exercises import FORMULAS, Answers
+from bayes_linreg.grading.supervisor import Job, LogEntry, Step
 from bayes_linreg.grading.verdict import FormulaCheck
 
 IMPORT_SECONDS = 30  # PyMC can take this long the first time
 
 
-def work(folder: Path) -> None:
-    job = json.loads((folder / "job").read_text())
-    exercises = Answers(job["answers"]).exercises if job["answers"] else FORMULAS
-    with open(folder / "log", "w", buffering=1) as log, open(folder / "alarm", "w") as alarm:
+class Worker:
+    """Runs a hand-in's statements, marks the answers that they define, and logs each step."""
 
-        def record(seconds: float = 0, **finding: Any) -> None:
-            seconds = max(seconds, job["seconds"])
-            log.write(json.dumps(finding | {"seconds": seconds}) + "\n")
-            # This watchdog fires inside compiled code too, and even if the parent has gone.
-            faulthandler.dump_traceback_later(seconds, exit=True, file=alarm)
+    def __init__(self, job: Job, log: TextIO, alarm: TextIO) -> None:
+        self.job = job
+        self.log = log
+        self.alarm = alarm
+        self.exercises = Answers(job.answers).exercises if job.answers else FORMULAS
+        self.answers: dict[str, Any] = {}
+        self.faults: dict[str, str] = {}  # why an answer that the hand-in has is not defined
 
-        record(IMPORT_SECONDS)
+    def work(self) -> None:
+        self._record("reading", seconds=IMPORT_SECONDS)
         try:
-            statements = handin.statements(job["file"], exercises)
+            statements = handin.statements(self.job.file, self.exercises)
         except Exception as error:
-            return record(error=f"The file cannot be read ({error}).", found=[])
-        attempted = [e for e in exercises.values() if any(e.name in s.binds for s in statements)]
-        for exercise in attempted:
-            if not exercise.formula:
+            self._record("error", f"The file cannot be read ({error}).")
+            return
+        assigned = {name for statement in statements for name in statement.binds}
+        for name, exercise in self.exercises.items():
+            if name in assigned and not exercise.formula:
                 exercise.validate()  # before the hand-in can change the folder or a random seed
-        answers, faults = _run(statements, exercises, job, record)
-        record(found=(found := [name for name in exercises if name in answers | faults]))
-        for name in (name for name in found if name not in job["done"]):
-            record(exercises[name].seconds, marking=name)
-            try:
-                if name in answers:
-                    result = exercises[name].mark(answers[name], job["hints"])
-                else:
-                    message = f"Your {name} is not defined. {faults[name]}"
-                    result = FormulaCheck(name, "error", message)
-            except InputError as error:  # a slow worked answer, which nothing has tried yet
-                result = FormulaCheck(name, "error", str(error))
-            record(result=asdict(result))
+
+        self._run(statements, assigned)
+        self._record("loaded")
+        for name, exercise in self.exercises.items():
+            if name in self.answers | self.faults and name not in self.job.done:
+                self._record("marking", name, exercise.seconds)
+                self._record("result", asdict(self._mark(name)))
+
+    def _record(self, step: Step, value: object = None, seconds: float = 0) -> None:
+        """Log a step, and end the process unless the next one follows in time."""
+        seconds = max(seconds, self.job.seconds)
+        self.log.write(json.dumps(LogEntry(step, value, seconds)) + "\n")
+        # This watchdog fires inside compiled code too, and even if the parent has gone.
+        faulthandler.dump_traceback_later(seconds, exit=True, file=self.alarm)
+
+    def _run(self, statements: list[handin.Statement], assigned: set[str]) -> None:
+        """Run the statements, and collect the answers and the faults."""
+        namespace = _namespace_for(self.job.file)
+        values = {name for name, exercise in self.exercises.items() if exercise.is_value}
+        # Any statement may be the one that computes a slow value.
+        seconds = max((self.exercises[name].seconds for name in values & assigned), default=0)
+
+        for number, statement in enumerate(statements):
+            fault = statement.fault or self.job.skip.get(str(number))
+            if statement.code and not fault:
+                allowed = IMPORT_SECONDS if statement.imports else seconds
+                self._record("running", str(number), allowed)
+                try:
+                    exec(statement.code, namespace)
+                except BaseException as error:
+                    fault = f"raises {describe(error)}"
+            if fault:
+                message = f"{statement.place} {fault}."
+                self._record("note" if handin.is_notebook(self.job.file) else "error", message)
+                for name in statement.functions | (statement.binds & values):
+                    self.faults[name] = message
+                continue
+            # Keep each function as it is defined, since `mean = mean(X, y)` may follow.
+            for name in namespace.keys() & self.exercises:
+                is_new_value = name in values and name in statement.binds
+                is_function = name not in values and _is_own_function(namespace[name])
+                if is_new_value or is_function:
+                    self.answers[name] = namespace[name]
+
+        for deleted in self.answers.keys() - namespace.keys():
+            del self.answers[deleted]
+        namespace.update(self.answers)  # one function may call another
+
+    def _mark(self, name: str) -> FormulaCheck:
+        if name not in self.answers:
+            return FormulaCheck(name, "error", f"Your {name} is not defined. {self.faults[name]}")
+        try:
+            return self.exercises[name].mark(self.answers[name], self.job.hints)
+        except InputError as error:  # from a slow worked answer, which nothing has tried yet
+            return FormulaCheck(name, "error", str(error))
 
 
-def _run(
-    statements: list[handin.Statement],
-    exercises: Mapping[str, Exercise],
-    job: dict[str, Any],
-    record: Callable[..., None],
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """The answers that the statements define, and why others that they try to define are not."""
-    file, values = Path(job["file"]), {name for name, e in exercises.items() if e.is_value}
-    sys.argv = [str(file)]
-    # Last, so that someone else's random.py in the same folder shadows nothing.
-    sys.path.append(str(file.parent))
-    module = sys.modules["submission"] = ModuleType("submission")
+def _namespace_for(path: str) -> dict[str, Any]:
+    """Set the process up as the hand-in expects it, and return the globals to run it in."""
+    folder = os.path.dirname(path)
+    sys.argv = [path]
+    sys.path.append(folder)  # last, so that someone else's random.py there shadows nothing
+    module = ModuleType("submission")
+    module.__file__ = path
+    sys.modules["submission"] = module
     namespace = vars(module)
-    namespace["__file__"] = str(file)
-    if notebook := handin.is_notebook(job["file"]):
-        os.chdir(file.parent)
+    if handin.is_notebook(path):
+        os.chdir(folder)
         namespace["display"] = print
-    assigned = values & {name for statement in statements for name in statement.binds}
-    seconds = max((exercises[name].seconds for name in assigned), default=0)
-
-    answers: dict[str, Any] = {}
-    faults: dict[str, str] = {}
-    for i, statement in enumerate(statements):
-        fault = statement.fault or job["skip"].get(str(i))
-        if statement.code and not fault:
-            record(IMPORT_SECONDS if statement.imports else seconds, running=i)
-            try:
-                exec(statement.code, namespace)
-            except BaseException as error:
-                fault = f"raises {described(error)}"
-        if fault:
-            message = f"{statement.place} {fault}."
-            record(**{"note" if notebook else "error": message})
-            faults |= dict.fromkeys(statement.functions | (statement.binds & values), message)
-            continue
-        # Keep each function as it is defined, since `mean = mean(X, y)` may follow.
-        for name in namespace.keys() & exercises:
-            if name in statement.binds if name in values else _is_own(namespace[name]):
-                answers[name] = namespace[name]
-    answers = {name: answer for name, answer in answers.items() if name in namespace}  # `del`
-    namespace.update(answers)  # one function may call another
-    return answers, faults
+    return namespace
 
 
-def _is_own(f: object) -> bool:
-    """`from numpy import *` brings a `mean` that is nobody's answer."""
+def _is_own_function(f: object) -> bool:
+    """Tell a student's function from a library's, such as the `mean` of `from numpy import *`."""
     package = str(getattr(f, "__module__", "")).partition(".")[0]
     return callable(f) and package not in ("numpy", "scipy", "statistics", "bayes_linreg")
 
 
+def main(folder: Path) -> None:
+    job = Job(*json.loads((folder / "job").read_text()))
+    with open(folder / "log", "w", buffering=1) as log, open(folder / "alarm", "w") as alarm:
+        Worker(job, log, alarm).work()
+
+
 if __name__ == "__main__":
-    work(Path(sys.argv[1]).absolute())
-    os._exit(0)  # without waiting for the file's threads and exit handlers
+    main(Path(sys.argv[1]).absolute())
+    os._exit(0)  # without waiting for the hand-in's threads and exit handlers

@@ -47,7 +47,7 @@ def outcomes(file):
 
 
 def test_the_help_lists_every_quantity_and_warns():
-    assert tuple(QUANTITIES) == grade.NAMES + grade.LATER
+    assert tuple(QUANTITIES) == grade.MAIN_FORMULAS + grade.FURTHER_FORMULAS
     assert "with your rights" in grade.DESCRIPTION
 
 

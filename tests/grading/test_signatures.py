@@ -9,7 +9,7 @@ from scipy import stats
 
 import bayes_linreg as blr
 from bayes_linreg.grading import mistakes
-from bayes_linreg.grading.conventions import conventions
+from bayes_linreg.grading.conventions import treatments
 from bayes_linreg.grading.mistakes import PENALTIES, hint
 
 
@@ -271,6 +271,10 @@ def test_hints_keep_the_answer_back(f):
 
 
 def test_every_known_cause_has_a_hint():
-    tables = [*mistakes.OWN.values(), *mistakes.GENERAL.values(), mistakes.PRIORS]
-    tables += [mistakes.VARIANCES, PENALTIES, conventions(), conventions(intercept=True)]
-    assert all(hint(entry[0]) for table in tables for entry in table)
+    tables = [
+        *mistakes.BY_QUANTITY.values(),
+        *mistakes.UNDER_GENERAL_PRIOR.values(),
+        mistakes.PRIORS,
+    ]
+    tables += [mistakes.VARIANCES, PENALTIES, treatments(), treatments(intercept=True)]
+    assert all(hint(entry.name) for table in tables for entry in table)
