@@ -25,7 +25,6 @@ from .fitting.fit import fit as fit
 from .fitting.posterior import posterior as posterior
 from .fitting.posterior import prior as prior
 from .fitting.result import Fit as Fit
-from .fitting.solve import solve as solve
 from .grading.exercises import Answers as Answers
 from .grading.exercises import exercise as exercise
 from .grading.formulas import check_formula as check_formula
@@ -48,4 +47,5 @@ from .plots.predictive import plot_predictive_check as plot_predictive_check
 from .plots.selection import plot_evidence as plot_evidence
 from .plots.selection import plot_validation as plot_validation
 from .plots.updates import plot_updates as plot_updates
+from .solver.posterior import solve as solve
 from .tables.read import read_table as read_table

@@ -9,11 +9,10 @@ import bayes_linreg as blr
 PYMC = [
     "checks",
     "inference",
-    "introspection",
+    "solver",
     "plots",
     "reporting",
     "cli/test_regression",
-    "fitting/test_solve",
     "fitting/test_predictions",
     "test_docs",
     "test_promises",

@@ -18,11 +18,11 @@ from bayes_linreg.checks.monte_carlo import missed_tails
 from bayes_linreg.checks.report import Report, verdict
 from bayes_linreg.data.limits import require_sampled
 from bayes_linreg.display import Table
-from bayes_linreg.fitting.solve import ModelPosterior, for_pymc, solve
 from bayes_linreg.inference.mode import find_mode
 from bayes_linreg.inference.run import Settings, run
 from bayes_linreg.inference.runtime import running_pymc
 from bayes_linreg.inference.variables import ModelVariables, variable_shapes
+from bayes_linreg.solver.posterior import ModelPosterior, for_pymc, solve
 
 
 def check_model(

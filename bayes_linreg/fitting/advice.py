@@ -19,9 +19,9 @@ from bayes_linreg.exact.lasso import LassoMode
 from bayes_linreg.exact.least_squares import MaximumLikelihood
 from bayes_linreg.exact.regression import RegressionPosterior
 from bayes_linreg.exact.spectrum import spectrum
+from bayes_linreg.fitting.hyperparameters import Settled
 from bayes_linreg.fitting.outliers import outlier_warnings
 from bayes_linreg.fitting.posterior import posterior_under
-from bayes_linreg.fitting.settle import Settled
 
 UNEQUAL_SDS = 3  # a ratio of the columns' sds below which their units hardly matter
 VERY_UNEQUAL_SDS = 30  # here the penalty weighs 900 times more on one column

@@ -11,9 +11,9 @@ from bayes_linreg.exact.lasso import LassoMode, lasso
 from bayes_linreg.exact.least_squares import maximum_likelihood
 from bayes_linreg.exact.regression import RegressionPosterior
 from bayes_linreg.fitting import advice
+from bayes_linreg.fitting.hyperparameters import settle
 from bayes_linreg.fitting.posterior import posterior_under
 from bayes_linreg.fitting.result import Fit
-from bayes_linreg.fitting.settle import settle
 
 __all__ = ["Fit", "fit"]
 

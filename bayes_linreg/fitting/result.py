@@ -19,7 +19,7 @@ from bayes_linreg.exact.least_squares import MaximumLikelihood
 from bayes_linreg.exact.marginals import Marginal
 from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.exact.regression import SYMBOLS, RegressionPosterior
-from bayes_linreg.fitting.settle import ORIGINS
+from bayes_linreg.fitting.hyperparameters import ORIGINS
 
 if TYPE_CHECKING:
     from xarray import DataTree

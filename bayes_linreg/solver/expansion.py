@@ -16,7 +16,7 @@ import pytensor.tensor as pt
 from pytensor.graph.basic import Constant
 from pytensor.graph.traversal import toposort
 
-from bayes_linreg.introspection.graphs import Snapshot, operation, run
+from bayes_linreg.solver.graphs import Snapshot, operation, run
 
 OFFSET = -1  # in place of a weight's position, for the part that has no weight
 # A coefficient (a scalar graph of θ, or None for 1) and a weight's position, to the array.

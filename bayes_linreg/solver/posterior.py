@@ -20,10 +20,10 @@ from bayes_linreg.errors import InputError, listed, unknown
 from bayes_linreg.exact.marginals import Marginal, normal
 from bayes_linreg.exact.posterior import Mode, Posterior
 from bayes_linreg.exact.quadrature import integrate, quiet
-from bayes_linreg.fitting import model_summary
-from bayes_linreg.fitting.model_integral import ModelIntegral
-from bayes_linreg.introspection.reader import read
-from bayes_linreg.introspection.variables import Variable
+from bayes_linreg.solver import summary
+from bayes_linreg.solver.conditional import ModelIntegral
+from bayes_linreg.solver.reader import read
+from bayes_linreg.solver.variables import Variable
 
 
 def solve(model: Any) -> ModelPosterior:
@@ -110,7 +110,7 @@ class ModelPosterior(Posterior):
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:  # type: ignore[override]
-        return model_summary.warnings(self)
+        return summary.warnings(self)
 
     @property
     def has_several_peaks(self) -> bool:
@@ -118,7 +118,7 @@ class ModelPosterior(Posterior):
         return bool(quadrature and any(len(peaks) > 1 for peaks in quadrature.peaks.values()))
 
     def table(self) -> Table:
-        return model_summary.table(self)
+        return summary.table(self)
 
     def marginal(self, name: str) -> Marginal:
         """A variable of the model in its shape, or one entry of it, such as `beta[age]`.

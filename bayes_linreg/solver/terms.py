@@ -13,8 +13,8 @@ from scipy.linalg import qr
 
 from bayes_linreg.data.factor import norms
 from bayes_linreg.data.validation import EPS, Array
-from bayes_linreg.introspection.expansion import OFFSET, Expander, Expansion, NotLinear
-from bayes_linreg.introspection.graphs import Unreadable
+from bayes_linreg.solver.expansion import OFFSET, Expander, Expansion, NotLinear
+from bayes_linreg.solver.graphs import Unreadable
 
 
 @dataclass(frozen=True, eq=False)

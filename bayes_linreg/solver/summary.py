@@ -16,7 +16,7 @@ from bayes_linreg.exact.mixture import peak_warnings
 from bayes_linreg.exact.quadrature import quiet
 
 if TYPE_CHECKING:
-    from bayes_linreg.fitting.solve import ModelPosterior
+    from bayes_linreg.solver.posterior import ModelPosterior
 
 FALSE_ALARM = 1e-4  # for a model whose weights did come from its prior
 

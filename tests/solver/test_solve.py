@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayes_linreg as blr
-from bayes_linreg.introspection.reading import Reading
+from bayes_linreg.solver.model import LinearGaussianModel
 
 x, y = np.array([0.0, 1, 2, 3, 5]), np.array([1.0, 3, 2, 5, 7])
 X = np.column_stack([np.ones(5), x])
@@ -224,8 +224,10 @@ def test_the_summary(solved):
 
 
 def test_a_wrong_reading_is_refused(monkeypatch):
-    right = Reading.system
-    monkeypatch.setattr(Reading, "system", lambda *a: (1.0001 * right(*a)[0], right(*a)[1]))
+    right = LinearGaussianModel.system
+    monkeypatch.setattr(
+        LinearGaussianModel, "system", lambda *a: (1.0001 * right(*a)[0], right(*a)[1])
+    )
     with pytest.raises(blr.InputError, match="differs from PyMC's own logp"):
         blr.solve(schools(True))
 

@@ -13,7 +13,7 @@ from pymc.distributions.transforms import _default_transform
 from pytensor.graph.basic import Constant
 
 from bayes_linreg.data.validation import Array
-from bayes_linreg.introspection.graphs import Snapshot, Unreadable, inputs_of
+from bayes_linreg.solver.graphs import Snapshot, Unreadable, inputs_of
 
 ELEMENTWISE = {"LogTransform", "LogOddsTransform", "Interval", "IntervalTransform", "LogExpM1"}
 # How to write the parameters that PyTensor holds in another form than PyMC takes.

@@ -16,7 +16,7 @@ from bayes_linreg.exact.conditional import Gaussians, gaussians
 from bayes_linreg.exact.marginals import Marginal, normal
 from bayes_linreg.exact.quadrature import MOST_NODES, integrate, quiet
 from bayes_linreg.exact.quadrature.integrand import Integrand, Unknown
-from bayes_linreg.introspection.reading import Reading
+from bayes_linreg.solver.model import LinearGaussianModel
 
 CELLS = 2**19  # of the systems that are held at once
 MOST_WORK = 1e11  # nodes × rows × weights², about a minute
@@ -26,7 +26,7 @@ USUAL_NODES = (1, 300, 2_000, 12_000)  # by the number of scales
 class ModelIntegral:
     """The nodes of θ with their probabilities, and the weights' Gaussian at any θ."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: LinearGaussianModel) -> None:
         self.reading, self.d, self.k = reading, len(reading.names), len(reading.scale_names)
         self.start = np.concatenate([np.empty(0), *(x.start.ravel() for x in reading.scales)])
         rows = sum(len(block.rows.columns) for block in reading.blocks)
@@ -54,7 +54,7 @@ class ModelIntegral:
         self.centre = self.nodes[self.probabilities.argmax()]
 
     def systems(self, theta: Array, most: int = CELLS) -> Iterator[tuple[slice, Array, Array]]:
-        """`Reading.system`, for at most `most` rows of θ at a time."""
+        """`LinearGaussianModel.system`, for at most `most` rows of θ at a time."""
         count = min(most, self._chunk)
         for start in range(0, len(theta), count):
             part = slice(start, start + count)

@@ -16,11 +16,11 @@ from pytensor.graph.traversal import ancestors
 
 from bayes_linreg.data.validation import Array, numbers
 from bayes_linreg.errors import InputError
-from bayes_linreg.introspection.bambi import Centring
-from bayes_linreg.introspection.expansion import OFFSET, Expander, NotLinear
-from bayes_linreg.introspection.graphs import Snapshot, batched, inputs_of, interpreted
-from bayes_linreg.introspection.terms import Block, Rows, Term
-from bayes_linreg.introspection.variables import Variable, family, parameters
+from bayes_linreg.solver.bambi import Centring
+from bayes_linreg.solver.expansion import OFFSET, Expander, NotLinear
+from bayes_linreg.solver.graphs import Snapshot, batched, inputs_of, interpreted
+from bayes_linreg.solver.terms import Block, Rows, Term
+from bayes_linreg.solver.variables import Variable, family, parameters
 
 
 class Arrays(NamedTuple):
@@ -40,7 +40,7 @@ class Arrays(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class LinearGaussianModel:
     """Functions here take θ and the weights as arrays with a row for each point."""
 
     model: Any  # the pm.Model

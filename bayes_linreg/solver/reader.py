@@ -14,8 +14,8 @@ import pytensor.tensor as pt
 from pymc.backends.arviz import find_constants, find_observations
 
 from bayes_linreg.errors import InputError, listed
-from bayes_linreg.introspection import bambi
-from bayes_linreg.introspection.expansion import (
+from bayes_linreg.solver import bambi
+from bayes_linreg.solver.expansion import (
     Expander,
     Expansion,
     NotLinear,
@@ -23,10 +23,10 @@ from bayes_linreg.introspection.expansion import (
     entries,
     transformed,
 )
-from bayes_linreg.introspection.graphs import Snapshot, Unreadable, inputs_of, interpreted
-from bayes_linreg.introspection.reading import Reading
-from bayes_linreg.introspection.terms import Rows, Term, offsets, term
-from bayes_linreg.introspection.variables import (
+from bayes_linreg.solver.graphs import Snapshot, Unreadable, inputs_of, interpreted
+from bayes_linreg.solver.model import LinearGaussianModel
+from bayes_linreg.solver.terms import Rows, Term, offsets, term
+from bayes_linreg.solver.variables import (
     Variable,
     family,
     parameters,
@@ -41,7 +41,7 @@ MOST_WEIGHTS = 2_000
 MOST_CELLS = 30_000_000  # rows × weights
 
 
-def read(model: Any) -> Reading:
+def read(model: Any) -> LinearGaussianModel:
     """A PyMC or Bambi model as plain arrays. The model is left as it was."""
     centring: bambi.Centring = {}
     if bambi.is_bambi(model):
@@ -82,7 +82,7 @@ class _Reader:
         self.free: dict[Any, Variable] = {}
         self.roles: dict[Any, str] = {}  # why each free variable that is not a weight is not
 
-    def read(self) -> Reading:
+    def read(self) -> LinearGaussianModel:
         self._screen()
         for rv in self.model.observed_RVs:
             with _reading(rv):
@@ -171,7 +171,7 @@ class _Reader:
                 f"({reasons}). Give weights Normal priors, or fix some with {_fix(largest.name)}"
             )
 
-    def _assemble(self) -> Reading:
+    def _assemble(self) -> LinearGaussianModel:
         scales = [rv for rv in self.free if rv in self.roles]
         self._limit_scales(scales)
         weights = [rv for rv in self.free if rv not in self.roles]
@@ -215,7 +215,7 @@ class _Reader:
                 centred = self.free[rv]
                 derived.append(replace(centred, graph=self._uncentred(rv.name)))
                 self.free[rv] = replace(centred, name=f"{rv.name}_centered")
-        return Reading(
+        return LinearGaussianModel(
             model=self.model,
             weights=[self.free[rv] for rv in weights],
             scales=[self.free[rv] for rv in scales],

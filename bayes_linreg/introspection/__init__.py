@@ -1,1 +1,0 @@
-"""A PyMC model, as its author wrote it, read into plain arrays."""
