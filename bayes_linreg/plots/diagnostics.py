@@ -7,112 +7,157 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from bayes_linreg.checks.report import Report
 from bayes_linreg.data.validation import Array
 from bayes_linreg.display import counted
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.posterior import Posterior
-from bayes_linreg.fitting.result import Fit
 from bayes_linreg.plots.labels import labels
-from bayes_linreg.plots.marks import arviz_plot, hidden, padded
+from bayes_linreg.plots.marks import Aesthetic, arviz_plot, hidden, padded, thinned
 from bayes_linreg.plots.page import Page, plot, theme
-from bayes_linreg.plots.pair import close_up
-from bayes_linreg.plots.posterior import densities
+from bayes_linreg.plots.pair import draw_close_up
+from bayes_linreg.plots.posterior import draw_densities
 from bayes_linreg.plots.regions import posterior_outlines
-from bayes_linreg.plots.results import choose, with_draws
+from bayes_linreg.plots.results import Names, choose, require_draws
 
-RANKED = 100  # draws a chain
+MOST_CHAINS = 8  # in a legend, or in a small trace
+RANKED_DRAWS = 100  # from each chain
+QUANTILE_DRAWS = 1000  # from all the chains together
+MOST_CORRELATED = 200  # weights, among which the worst pair is sought
+TAIL = 1e-7  # its normal quantile is 5.2, so a draw far out stays within the panel
 
 
 @plot
-def plot_diagnostics(page: Page, report: Any, names: Sequence[str] | None = None) -> Figure:
-    """Each chain's trace, and how its ranks depart from uniform.
+def plot_diagnostics(page: Page, report: Report, names: Names = None) -> Figure:
+    """Draw each chain's trace, and how its ranks depart from uniform.
 
     Unless named, the weights or scales are the four on which the chains disagree most.
     """
-    results, samples = with_draws(report)
-    known, look = [*results.names, *results.scale_samples], theme()
-    samples = np.dstack([samples, *results.scale_samples.values()])
-    chains, draws, total = samples.shape
-    ranks = samples.reshape(-1, total).argsort(axis=0).argsort(axis=0).reshape(samples.shape)
+    report = require_draws(report)
+    known, samples = _weights_and_scales(report)
+    n_chains, n_draws, n_variables = samples.shape
+    ranks = _ranks(samples.reshape(-1, n_variables)).reshape(samples.shape)
     index = choose(known, names, np.ptp(ranks.mean(axis=1), axis=0), most=4)
-    axes = page.panels(max(3, 0.9 + 1.25 * len(index)), 2 * len(index), 2, width_ratios=[3, 2])
-    traces, ranked = axes[::2], axes[1::2]
+    height = max(3, 0.9 + 1.25 * len(index))
+    axes = page.panels(height, 2 * len(index), columns=2, width_ratios=[3, 2])
+    trace_axes = axes[::2]
+    rank_axes = axes[1::2]
 
-    colours = [look.chains[chain % len(look.chains)] for chain in range(chains)]
-    aes = {"color": ("chain", colours), "overlay": ("chain", range(chains))}
-    subtitle, diverging = _size(samples), None
-    if isinstance(report, Fit):
-        diverging = np.asarray(report.draws["sample_stats"]["diverging"])
-        subtitle += f";  {counted(int(diverging.sum()), 'divergence')}"
-        subtitle += ", ticked below" if diverging.any() else ""
-    lines = {"trace": {"width": 0.6, "alpha": 0.8}, "divergence": {"color": look.ink, "size": 90}}
-    visuals = hidden("title", "xlabel", "ticklabels") | lines
-    arviz_plot("trace", samples[..., index], traces, aes, diverging, visuals=visuals)
-    notes = [_ranks(ranked, samples[..., index], aes)]
+    colours = _chain_colours(n_chains)
+    by_chain = {
+        "color": Aesthetic("chain", colours),
+        "overlay": Aesthetic("chain", range(n_chains)),
+    }
+    diverging = _divergences(report)
+    visuals = hidden("title", "xlabel", "ticklabels")
+    visuals["trace"] = {"width": 0.6, "alpha": 0.8}
+    visuals["divergence"] = {"color": theme().ink, "size": 90}
+    arviz_plot("trace", samples[..., index], trace_axes, by_chain, diverging, visuals=visuals)
+    notes = [_draw_ranks(rank_axes, samples[..., index], by_chain)]
 
-    for trace, rank, j, label in zip(traces, ranked, index, labels(known, index, 18), strict=True):
-        trace.set(xlim=(0, draws), ylim=padded(samples[..., j]))
-        trace.set_ylabel(label, rotation=0, ha="right", va="center", labelpad=12)
+    texts = labels(known, index, 18)
+    for trace, rank, j, text in zip(trace_axes, rank_axes, index, texts, strict=True):
+        trace.set(xlim=(0, n_draws), ylim=padded(samples[..., j]))
+        trace.set_ylabel(text, rotation=0, ha="right", va="center", labelpad=12)
         rank.set_xlim(0, 1)
         for ax in trace, rank:
             ax.tick_params(labelbottom=j == index[-1])
             ax.locator_params(axis="y", nbins=3)
-    traces[0].figure.align_ylabels(traces)
-    traces[0].set_title("traces should overlap, with no drift")
-    ranked[0].set_title("ranks should stay in the band")
-    traces[-1].set_xlabel("draw")
-    ranked[-1].set_xlabel("fractional rank")
-    for chain, colour in enumerate(colours[:8]):
-        traces[0].plot([], [], color=colour, lw=3, label=f"chain {chain}")
-    if names is None and len(index) < total:
-        notes.append(f"These are the {len(index)} of {total:,} on which the chains disagree most.")
+    trace_axes[0].figure.align_ylabels(trace_axes)
+    trace_axes[0].set_title("traces should overlap, with no drift")
+    trace_axes[-1].set_xlabel("draw")
+    rank_axes[0].set_title("ranks should stay in the band")
+    rank_axes[-1].set_xlabel("fractional rank")
+    for chain, colour in enumerate(colours[:MOST_CHAINS]):  # for the legend
+        trace_axes[0].plot([], [], color=colour, lw=3, label=f"chain {chain}")
+
+    subtitle = _chains_and_draws(samples)
+    if diverging is not None:
+        subtitle += f";  {counted(int(diverging.sum()), 'divergence')}"
+        if diverging.any():
+            subtitle += ", ticked below"
+    if names is None and len(index) < n_variables:
+        count = f"{len(index)} of {n_variables:,}"
+        notes.append(f"These are the {count} on which the chains disagree most.")
     return page.finish("Did the sampler mix?", subtitle, notes)
 
 
+def _divergences(report: Report) -> NDArray[np.bool_] | None:
+    """Return which draws diverged. That is known only if we ran the sampler ourselves."""
+    if report.draws is None or "sample_stats" not in report.draws:
+        return None
+    return np.asarray(report.draws["sample_stats"]["diverging"])
+
+
+def _draw_ranks(axes: Sequence[Axes], samples: Array, by_chain: dict[str, Aesthetic]) -> str:
+    """Have ArviZ draw the ranks, and return a note on how to read them."""
+    n_chains, n_draws, _ = samples.shape
+    if n_chains < 2 or n_draws < 10:
+        return "Comparing ranks needs at least 2 chains of 10 draws."
+    # The band assumes independent draws, and thinning brings them close to that.
+    samples = samples[:, thinned(n_draws, RANKED_DRAWS)]
+    band: dict[str, Any] = {"method": "envelope", "envelope_prob": 0.99, "thin": False}
+    if version("arviz-plots").startswith("0."):
+        band = {"ci_prob": 0.99}
+    # Ask for one chain's band: ArviZ's joint band holds anything at 2 chains, and little at 8.
+    band["stats"] = {"ecdf_pit": {"n_chains": 1}}
+    visuals = hidden("title", "xlabel", "remove_axis")
+    visuals["ecdf_lines"] = {"width": 1.6}
+    visuals["credible_interval"] = {"color": theme().ink, "alpha": 0.1}
+    arviz_plot("rank", samples, axes, by_chain, visuals=visuals, **band)
+    return (
+        "Right: how far the distribution of each chain's ranks is from uniform, on "
+        f"{samples.shape[1]} evenly spaced draws, in a 99% band."
+    )
+
+
 @plot
-def plot_draws(page: Page, result: Any, names: Sequence[str] | None = None) -> Figure:
-    """A sampler's draws against the exact posterior: one variable at a time, a pair, and a trace.
+def plot_draws(page: Page, result: Report, names: Names = None) -> Figure:
+    """Draw a sampler's draws against the exact posterior: singly, as a pair, and as a trace.
 
     Unless named, the variables are the three whose draws are furthest from their exact marginals.
     """
-    (results, samples), look = with_draws(result), theme()
-    if (posterior := results.posterior) is None:
+    report = require_draws(result)
+    posterior = report.posterior
+    if posterior is None:
         raise InputError("A Laplace prior has no exact posterior. Use plot_diagnostics.")
-    known, weights = [*results.names, *results.scale_samples], len(results.names)
-    samples = np.dstack([samples, *results.scale_samples.values()])
-    pooled = samples.reshape(-1, len(known))[:: -(-samples[..., 0].size // 1000)]
-    levels = [posterior.marginals.cdf(pooled[:, :weights])] if weights else []
-    levels += [results.scales[known[j]].cdf(pooled[:, j]) for j in range(weights, len(known))]
-    ranked = np.sort(np.column_stack(levels), axis=0)
-    uniform = (np.arange(len(ranked)) + 0.5) / len(ranked)
-    distances = np.abs(ranked.T - uniform).max(axis=1)
-    if len(index := sorted(choose(known, names, distances, most=3))) > 5:
+    known, samples = _weights_and_scales(report)
+    n_weights = len(report.names)
+    pooled = samples.reshape(-1, len(known))
+    pooled = pooled[thinned(len(pooled), QUANTILE_DRAWS)]
+
+    # Under its exact cdf, each variable's draws should be uniform.
+    levels = np.sort(_exact_cdfs(posterior, known, pooled), axis=0)
+    uniform = (np.arange(len(levels)) + 0.5) / len(levels)
+    distances = np.abs(levels.T - uniform).max(axis=1)
+    index = sorted(choose(known, names, distances, most=3))
+    if len(index) > 5:
         raise InputError(f"names has {len(index)} entries. Give up to 5.")
 
-    axes = page.panels(5.6, 2 * len(index) + 2, len(index) + 1)
-    *top, joint = axes[: len(index) + 1]
-    *bottom, trace = axes[len(index) + 1 :]
-    densities(
-        top, results, [j for j in index if j < weights], [known[j] for j in index if j >= weights]
-    )
-    for ax, j in zip(bottom, index, strict=True):
-        scores = ndtri(ranked[:, j].clip(1e-7, 1 - 1e-7))
-        ax.plot(ndtri(uniform), scores, ".", ms=5, color=look.draws)
-        ax.axline((0, 0), slope=1, color=look.posterior, lw=1.5)
-        ax.set(xlim=(-4, 4), ylim=(-5.5, 5.5), xlabel="exact quantile")
-    bottom[0].set_ylabel("draws' quantile")
-    if weights > 1:
-        pair = _worst_pair(posterior, pooled[:, :weights])
-        close_up(joint, results, pair, posterior_outlines(posterior, pair))
-        joint.set(title="50% and 95% regions", box_aspect=None)
+    columns = len(index) + 1
+    axes = page.panels(5.6, 2 * columns, columns)
+    *density_axes, pair_ax = axes[:columns]
+    *quantile_axes, trace_ax = axes[columns:]
+    weights = [j for j in index if j < n_weights]
+    scales = [known[j] for j in index if j >= n_weights]
+    draw_densities(density_axes, report, weights, scales)
+    for ax, j in zip(quantile_axes, index, strict=True):
+        _draw_quantiles(ax, uniform, levels[:, j])
+    quantile_axes[0].set_ylabel("draws' quantile")
+    if n_weights > 1:
+        pair = _worst_pair(posterior, pooled[:, :n_weights])
+        draw_close_up(pair_ax, report, pair, posterior_outlines(posterior, pair))
+        pair_ax.set(title="50% and 95% regions", box_aspect=None)
     else:
-        joint.remove()
+        pair_ax.remove()
     worst = index[int(distances[index].argmax())]
-    for chain, values in enumerate(samples[:8, :, worst]):
-        trace.plot(values, lw=0.6, alpha=0.8, color=look.chains[chain % len(look.chains)])
-    trace.set(xlabel="draw", ylabel=labels(known, [worst], 18)[0])
+    traces = samples[:MOST_CHAINS, :, worst]
+    for trace, colour in zip(traces, _chain_colours(len(traces)), strict=True):
+        trace_ax.plot(trace, lw=0.6, alpha=0.8, color=colour)
+    trace_ax.set(xlabel="draw", ylabel=labels(known, [worst], 18)[0])
 
     notes = [
         "Quantiles are in normal units, and right draws follow the line. A shift is a wrong "
@@ -120,41 +165,54 @@ def plot_draws(page: Page, result: Any, names: Sequence[str] | None = None) -> F
     ]
     if names is None and len(index) < len(known):
         notes.append(f"These are the {len(index)} of {len(known):,} variables that agree least.")
-    subtitle = f"{_size(samples)};  verdict: {result.verdict}"
+    subtitle = f"{_chains_and_draws(samples)};  verdict: {report.verdict}"
     return page.finish("The draws against the exact posterior", subtitle, notes)
 
 
+def _exact_cdfs(posterior: Posterior, names: list[str], draws: Array) -> Array:
+    """Put each column of draws through its exact cdf. The weights come first, then the scales."""
+    n_weights = len(posterior.names)
+    columns = []
+    if n_weights:
+        columns.append(posterior.marginals.cdf(draws[:, :n_weights]))
+    for j in range(n_weights, len(names)):
+        columns.append(posterior.scales[names[j]].cdf(draws[:, j]))
+    return np.column_stack(columns)
+
+
+def _draw_quantiles(ax: Axes, uniform: Array, levels: Array) -> None:
+    scores = ndtri(levels.clip(TAIL, 1 - TAIL))
+    ax.plot(ndtri(uniform), scores, ".", ms=5, color=theme().draws)
+    ax.axline((0, 0), slope=1, color=theme().posterior, lw=1.5)
+    ax.set(xlim=(-4, 4), ylim=(-5.5, 5.5), xlabel="exact quantile")
+
+
 def _worst_pair(posterior: Posterior, draws: Array) -> list[int]:
-    """The two weights, of the first 200, whose rank correlation is furthest from exact draws'."""
-    if len(draws) < 3:
+    """Return the two weights whose rank correlation is furthest from that of exact draws."""
+    if len(draws) < 3:  # too few for a correlation
         return [0, 1]
-    both = draws[:, :200], posterior.sample(2000)[:, :200]
-    theirs, exact = (np.corrcoef(x.argsort(axis=0).argsort(axis=0).T) for x in both)
-    rows, columns = np.triu_indices(both[0].shape[1], 1)
-    worst = np.abs(theirs - exact)[rows, columns].argmax()
+    sampled = np.corrcoef(_ranks(draws[:, :MOST_CORRELATED]).T)
+    exact = np.corrcoef(_ranks(posterior.sample(2000)[:, :MOST_CORRELATED]).T)
+    rows, columns = np.triu_indices(min(draws.shape[1], MOST_CORRELATED), 1)
+    worst = np.abs(sampled - exact)[rows, columns].argmax()
     return [int(rows[worst]), int(columns[worst])]
 
 
-def _size(samples: Array) -> str:
-    return f"{counted(samples.shape[0], 'chain')} of {counted(samples.shape[1], 'draw')}"
+def _weights_and_scales(report: Report) -> tuple[list[str], Array]:
+    """Return the names of all the sampled variables, and their chain × draw × variable samples."""
+    names = [*report.names, *report.scale_samples]
+    return names, np.dstack([report.samples, *report.scale_samples.values()])
 
 
-def _ranks(axes: Sequence[Axes], samples: Array, aes: dict[str, Any]) -> str:
-    """Draw the ranks, and return a note on how to read them."""
-    chains, draws, _ = samples.shape
-    if chains < 2 or draws < 10:
-        return "Comparing ranks needs at least 2 chains of 10 draws."
-    # The band assumes independent draws, and thinning brings them close to that.
-    thinned = samples[:, :: -(-draws // RANKED)]
-    band: dict[str, Any] = {"method": "envelope", "envelope_prob": 0.99, "thin": False}
-    if version("arviz-plots").startswith("0."):
-        band = {"ci_prob": 0.99}
-    # Ask for one chain's band: ArviZ's joint band holds anything at 2 chains, and little at 8.
-    band["stats"] = {"ecdf_pit": {"n_chains": 1}}
-    visuals = hidden("title", "xlabel", "remove_axis") | {"ecdf_lines": {"width": 1.6}}
-    visuals["credible_interval"] = {"color": theme().ink, "alpha": 0.1}
-    arviz_plot("rank", thinned, axes, aes, visuals=visuals, **band)
-    return (
-        "Right: how far the distribution of each chain's ranks is from uniform, on "
-        f"{thinned.shape[1]} evenly spaced draws, in a 99% band."
-    )
+def _ranks(draws: Array) -> NDArray[np.intp]:
+    return draws.argsort(axis=0).argsort(axis=0)
+
+
+def _chain_colours(count: int) -> list[str]:
+    colours = theme().chains
+    return [colours[chain % len(colours)] for chain in range(count)]
+
+
+def _chains_and_draws(samples: Array) -> str:
+    n_chains, n_draws, _ = samples.shape
+    return f"{counted(n_chains, 'chain')} of {counted(n_draws, 'draw')}"

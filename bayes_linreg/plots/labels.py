@@ -1,6 +1,7 @@
 """Users' names and our numbers, as text that matplotlib prints as it stands."""
 
 import logging
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,7 +20,7 @@ from bayes_linreg.errors import InputError
 MATHTEXT = ContextVar("mathtext", default=False)  # whether the plot being drawn typesets names
 
 # matplotlib's own font has no Chinese, Japanese or Korean. Systems bring one of these.
-FALLBACKS = (
+FALLBACK_FONTS = (
     "Noto Sans CJK JP",
     "Noto Sans CJK SC",
     "WenQuanYi Zen Hei",
@@ -32,8 +33,9 @@ FALLBACKS = (
 
 @cache
 def fonts() -> list[str]:
+    """Return the installed fonts to try for each character, in order."""
     installed = set(font_manager.get_font_names())
-    return ["DejaVu Sans", *(name for name in FALLBACKS if name in installed)]
+    return ["DejaVu Sans", *(name for name in FALLBACK_FONTS if name in installed)]
 
 
 @contextmanager
@@ -51,24 +53,27 @@ def quiet_fonts() -> Iterator[None]:
 
 
 def printable(text: str) -> bool:
-    """Whether our fonts have every character."""
+    """Return whether our fonts have every character of the text."""
     faces = [font_manager.get_font(font_manager.findfont(name)) for name in fonts()]
-    return all(any(face.get_char_index(ord(c)) for face in faces) for c in set(text) - {"\n"})
+    codes = {ord(character) for character in text if character != "\n"}
+    return all(any(face.get_char_index(code) for face in faces) for code in codes)
 
 
 def plain(name: str, width: int = 24) -> str:
-    """A name on one line, without its middle if it is long, and as mathtext only on request."""
+    """Put a name on one line, without its middle if it is long. It is mathtext only on request."""
     text = cell(name)
     if MATHTEXT.get() and is_math_text(text):
         return typeset(text)
     if cell_len(text) > width:
         half = (width - 1) // 2
-        text = f"{set_cell_size(text, half)}…{set_cell_size(text[::-1], half)[::-1]}"
+        start = set_cell_size(text, half)
+        end = set_cell_size(text[::-1], half)[::-1]
+        text = f"{start}…{end}"
     return text.replace("$", r"\$")
 
 
 def typeset(text: str) -> str:
-    """The text, once it is known that matplotlib can read any mathtext in it."""
+    """Return the text, after checking that matplotlib can read any mathtext in it."""
     try:
         if is_math_text(text):
             MathTextParser("path").parse(text)
@@ -78,17 +83,20 @@ def typeset(text: str) -> str:
 
 
 def labels(names: Sequence[str], index: Sequence[int], width: int = 24) -> list[str]:
-    """Labels for names[index]. Any that could not be told apart also get their position."""
+    """Return labels for names[index]. Any that could not be told apart also get their position."""
     texts = [plain(names[j], width) for j in index]
     uses = Counter(texts)
-    return [
-        text if uses[text] == 1 and printable(text) else f"{text} [{j}]"
-        for text, j in zip(texts, index, strict=True)
-    ]
+    for k, j in enumerate(index):
+        if uses[texts[k]] > 1 or not printable(texts[k]):
+            texts[k] += f" [{j}]"
+    return texts
 
 
 def number(value: float) -> str:
-    """Three figures, written out in full while that is short."""
-    rounded = float(f"{value:.3g}") + 0.0
-    text = f"{rounded:,.0f}" if 1e3 <= abs(rounded) < 1e6 else f"{rounded:g}"
-    return text.replace("e+0", "e").replace("e+", "e").replace("e-0", "e-").replace("-", "−")
+    """Write a number to three significant figures, with no exponent while that is short."""
+    rounded = float(f"{value:.3g}") + 0.0  # adding 0 turns −0 into 0
+    if 1e3 <= abs(rounded) < 1e6:
+        text = f"{rounded:,.0f}"
+    else:
+        text = re.sub(r"e\+?(-?)0?", r"e\1", f"{rounded:g}")  # 1e+06 becomes 1e6
+    return text.replace("-", "−")

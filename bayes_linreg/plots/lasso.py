@@ -1,12 +1,14 @@
 """Why the lasso's mode is sparse, and that its posterior is not."""
 
-from collections.abc import Sequence
+import math
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayes_linreg.assumptions import Scales
 from bayes_linreg.data.factor import norms
+from bayes_linreg.data.validation import Array
 from bayes_linreg.display import counted
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.lasso import lasso
@@ -14,95 +16,134 @@ from bayes_linreg.exact.ridge import ridge
 from bayes_linreg.fitting.result import Fit
 from bayes_linreg.plots import regions
 from bayes_linreg.plots.labels import labels, number
-from bayes_linreg.plots.marks import mark_modes, padded
+from bayes_linreg.plots.marks import mark_modes, name_rows, padded
 from bayes_linreg.plots.page import Page, plot, theme
-from bayes_linreg.plots.priors import is_plain_ridge
-from bayes_linreg.plots.results import choose, penalised, with_data, with_draws
+from bayes_linreg.plots.results import (
+    Names,
+    axis_labels,
+    choose,
+    penalised,
+    point_estimate,
+    require_data,
+    require_draws,
+    subtitle,
+)
 from bayes_linreg.plots.style import but
+
+MOST_ROWS = 14
+SHAPES = {"lasso": regions.DIAMOND, "ridge": regions.CIRCLE}
+CONSTRAINTS = {"lasso": "|w₁| + |w₂|", "ridge": "‖w‖"}
 
 
 @plot
 def plot_constraints(page: Page, report: Fit) -> Figure:
-    """Where the likelihood's contours first touch the lasso's diamond and ridge's circle.
+    """Draw where the likelihood's contours first touch the lasso's diamond and ridge's circle.
 
     The data need two columns. Both priors have the fit's sd, which sets the regions' sizes.
     """
-    results, fit = with_data(report)
-    data, look, sigma, s = fit.data, theme(), fit.noise_sd, fit.prior_sd
-    if sigma is None or s is None or not is_plain_ridge(fit):
+    fit = require_data(report)
+    data = fit.data
+    if (
+        fit.noise_sd is None
+        or fit.prior_sd is None
+        or not fit.assumptions.prior.is_plain(data.columns)
+    ):
         raise InputError(
             "This plot needs one number for each of noise_sd and prior_sd, and no more."
         )
-    if len(data.columns.labels) != 2:
+    pair = penalised(data)
+    if len(pair) != 2:
         raise InputError(
-            f"This plot needs exactly 2 columns, and the data have {len(data.columns.labels):,}. "
+            f"This plot needs exactly 2 columns, and the data have {len(pair):,}. "
             "Build a Dataset from two of them."
         )
-    pair, penalty = list(penalised(data)), Scales(sigma, s).l1_penalty
-    modes = {"lasso": lasso(data, penalty)[pair], "ridge": ridge(data, (sigma / s) ** 2)[pair]}
-    sizes = {"lasso": np.abs(modes["lasso"]).sum(), "ridge": norms(modes["ridge"])}
-    ml, reach = fit.ml.weights[pair], max(sizes.values()) * np.ones(2)
-    view = regions.view_of([reach, -reach, *(2 * ml - mode for mode in modes.values())], equal=True)
+    scales = Scales(fit.noise_sd, fit.prior_sd)
+    ml = fit.ml.weights[pair]
+    modes = {
+        "lasso": lasso(data, scales.l1_penalty)[pair],
+        "ridge": ridge(data, scales.penalty)[pair],
+    }
+    bounds = {"lasso": np.abs(modes["lasso"]).sum(), "ridge": norms(modes["ridge"])}
+    corner = np.full(2, max(bounds.values()))
+    opposite_modes = [2 * ml - mode for mode in modes.values()]  # on the far side of the contours
+    view = regions.view_of([corner, -corner, *opposite_modes], equal=True)
     M = regions.profile(data.factor, pair)
-    likelihood = regions.likelihood(M, ml, sigma, view)
+    likelihood = regions.likelihood(M, ml, scales.sigma, view)
 
-    shapes = (regions.DIAMOND, "lasso: |w₁| + |w₂| ≤ {}"), (regions.CIRCLE, "ridge: ‖w‖ ≤ {}")
-    for ax, name, (shape, title) in zip(page.panels(5.3, 2, 2), modes, shapes, strict=True):
-        regions.frame(ax, view, *results.axis_labels(pair))
-        ax.set_title(title.format(number(sizes[name])))
-        regions.shade(ax, [sizes[name] * shape], look.prior, "weights allowed", 0.25)
-        touching = float(norms(M @ (modes[name] - ml))) / sigma
+    look = theme()
+    for ax, (name, mode) in zip(page.panels(5.3, count=2), modes.items(), strict=True):
+        regions.square_panel(ax, view, *axis_labels(fit, pair))
+        ax.set_title(f"{name}: {CONSTRAINTS[name]} ≤ {number(bounds[name])}")
+        regions.shade(ax, [bounds[name] * SHAPES[name]], look.prior, "weights allowed", alpha=0.25)
+        touching = float(norms(M @ (mode - ml))) / scales.sigma
         contours = [likelihood.outline(share * touching) for share in (1 / 3, 2 / 3, 1)]
-        regions.shade(ax, contours, look.ml, "equal squared error", 0.05, ls="--")
+        regions.shade(ax, contours, look.ml, "equal squared error", alpha=0.05, ls="--")
         ax.plot(*ml, label="ML", **look.ml_mark)
-        ax.plot(*modes[name], label=name, **but(look.map_mark(name), ms=11))
+        ax.plot(*mode, label=name, **but(look.map_mark(name), ms=11))
         if fit.map is not None and fit.estimator == name:
             ax.plot(*fit.map[pair], label="PyMC's MAP", **but(look.pymc_mark, ms=18))
-    subtitle = f"Laplace and Gaussian priors with sd s = {number(s)};  noise sd σ = {number(sigma)}"
-    return page.finish("A diamond has corners, where a weight is zero", subtitle, fit.ml.notes)
+    priors = f"Laplace and Gaussian priors with sd s = {number(scales.s)}"
+    noise = f"noise sd σ = {number(scales.sigma)}"
+    title = "A diamond has corners, where a weight is zero"
+    return page.finish(title, f"{priors};  {noise}", fit.ml.notes)
 
 
 @plot
-def plot_sparsity(page: Page, report: Fit, names: Sequence[str] | None = None) -> Figure:
-    """The lasso's exact zeros, beside PyMC's draws from the posterior of which it is the mode."""
-    results, samples = with_draws(report)
-    if results.estimator != "lasso":
+def plot_sparsity(page: Page, report: Fit, names: Names = None) -> Figure:
+    """Draw the lasso's exact zeros, beside PyMC's draws from the posterior whose mode it is."""
+    samples = require_draws(report).samples
+    if report.estimator != "lasso":
         raise InputError('Only a Laplace prior gives zeros. Pass check(data, prior="laplace").')
-    slopes, exact, look = np.array(penalised(report.data)), results.estimate[0], theme()
-    draws, count, notes = np.vstack(list(samples)), len(slopes), []
-    # Of a long list take evenly spaced ranks, which keeps the share of zeros.
-    ranked = slopes[np.argsort(np.abs(exact[slopes]), kind="stable")]
-    spaced = np.isin(range(len(report.names)), ranked[:: -count // 14])
-    index = choose(report.names, names, spaced.astype(float), most=int(spaced.sum()))
-    if names is None and len(index) < count:
-        notes.append(f"{len(index)} of {count:,} weights, of all sizes.")
-    unit, sd = np.ones(len(index)), report.spread[index]
-    if unequal := sd.max() > 10 * sd.min():
-        unit = np.abs(draws[:, index]).max(axis=0)
-    rows, mode = np.arange(len(index)), exact[index] / unit
+    slopes = penalised(report.data)
+    mode = point_estimate(report).weights
+    draws = samples.reshape(-1, len(mode))
 
-    left, right = page.panels(1.6 + 0.38 * len(index), 2, 2, sharex=True, sharey=True)
-    left.set(ylim=(len(index) - 0.4, -0.7), xlim=padded([*(draws[:, index] / unit).flat, 0], 0.02))
-    left.set_yticks(rows, labels(report.names, index), size="medium")
-    left.hlines(rows, 0, mode, look.lasso, lw=3)
-    mark_modes(left, results, lambda w: (w[index] / unit, rows))
-    for row, values in enumerate((draws[:, index] / unit).T):
-        heights, edges = np.histogram(values, np.linspace(*padded(values, 0), 41))
-        base, label = row + 0.3, "PyMC's draws"
-        tops = base - 0.85 * heights / heights.max()
-        right.stairs(tops, edges, baseline=base, fill=True, color=look.draws, label=label)
-        if mode[row] == 0:
-            note = left.annotate("exactly 0", (0, row), (1.1, 0), textcoords="offset fontsize")
-            note.set(color=look.lasso, va="center", size="small")
-    right.plot(mode, rows, **look.map_mark("lasso"))
+    notes = []
+    if names is None:
+        # Of a long list take evenly spaced ranks, which keeps the share of zeros.
+        by_size = sorted(slopes, key=lambda j: abs(mode[j]))
+        index = sorted(by_size[:: -math.ceil(len(slopes) / MOST_ROWS)])
+        if len(index) < len(slopes):
+            notes.append(f"{len(index)} of {len(slopes):,} weights, of all sizes.")
+    else:
+        index = choose(report.names, names, mode, MOST_ROWS)
+    units = np.ones(len(index))
+    x_label = "weight"
+    if report.spread[index].max() > 10 * report.spread[index].min():
+        units = np.abs(draws[:, index]).max(axis=0)
+        x_label = "weight, over its largest draw"
+    shown_mode = mode[index] / units
+    shown_draws = draws[:, index] / units
+    rows = np.arange(len(index))
+
+    look = theme()
+    left, right = page.panels(1.6 + 0.38 * len(index), count=2, sharex=True, sharey=True)
+    left.set(ylim=(len(index) - 0.4, -0.7), xlim=padded([*shown_draws.flat, 0], 0.02))
     for ax in left, right:
+        name_rows(ax, labels(report.names, index))
         ax.axvline(0, **look.guide_line)
-        ax.set_xlabel("weight, over its largest draw" if unequal else "weight")
-        ax.tick_params(axis="y", length=0)
+        ax.set_xlabel(x_label)
         ax.locator_params(axis="x", nbins=6)
-        ax.spines["left"].set_visible(False)
-    zeros = np.sum(exact[slopes] == 0)
-    left.set_title(f"mode: {zeros:,} of {counted(count, 'weight')} at zero")
-    sparse = np.sum((draws[:, slopes] == 0).any(axis=1))
-    right.set_title(f"posterior: {sparse:,} of {len(draws):,} draws have a zero")
-    return page.finish("The lasso is sparse; its posterior is not", results.setting, notes)
+
+    zeros = np.sum(mode[slopes] == 0)
+    left.set_title(f"mode: {zeros:,} of {counted(len(slopes), 'weight')} at zero")
+    left.hlines(rows, 0, shown_mode, look.lasso, lw=3)
+    mark_modes(left, report, lambda w: (w[index] / units, rows))
+    for row in rows[shown_mode == 0]:
+        text = left.annotate("exactly 0", (0, row), (1.1, 0), textcoords="offset fontsize")
+        text.set(color=look.lasso, va="center", size="small")
+
+    with_a_zero = np.sum((draws[:, slopes] == 0).any(axis=1))
+    right.set_title(f"posterior: {with_a_zero:,} of {len(draws):,} draws have a zero")
+    _draw_histograms(right, shown_draws)
+    right.plot(shown_mode, rows, **look.map_mark("lasso"))
+    return page.finish("The lasso is sparse; its posterior is not", subtitle(report), notes)
+
+
+def _draw_histograms(ax: Axes, draws: Array) -> None:
+    """Draw a histogram in each row, for each column of draws. The y axis runs downwards."""
+    for row, values in enumerate(draws.T):
+        counts, edges = np.histogram(values, bins=40, range=padded(values, 0))
+        base = row + 0.3
+        tops = base - 0.85 * counts / counts.max()
+        ax.stairs(tops, edges, baseline=base, fill=True, color=theme().draws, label="PyMC's draws")

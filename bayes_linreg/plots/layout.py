@@ -1,208 +1,217 @@
-"""A heading, panels, a legend and notes, arranged again whenever the figure's size changes."""
+"""The arrangement of a figure: a heading, then the panels, then a legend and notes.
+
+matplotlib's constrained layout places the panels. It leaves no room for a figure's other text, so
+`Frame` measures that text once and reserves an empty row for it above and below the panels.
+"""
 
 import io
+import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.collections import Collection
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import AutoLocator
+from matplotlib.transforms import Bbox
 
 from bayes_linreg.plots.labels import quiet_fonts
-from bayes_linreg.plots.style import RC
+from bayes_linreg.plots.style import FONT_SIZE
 
-WIDTH, MARGIN = 11.0, 0.15  # inches
+# These are in inches, at the usual font size.
+WIDTH = 11.0
+MARGIN = 0.15  # around the heading and notes
+LINE_GAP = 0.1  # between one block of text and the next
+PANEL_PADS = {"w_pad": 0.11, "h_pad": 0.06}
+
+POINTS_PER_INCH = 72
+# The average widths of characters in matplotlib's font, as shares of the font size.
+LETTER_WIDTH = 0.56
+DIGIT_WIDTH = 0.62
 
 
 class Slide(Figure):
-    """A Figure that pyplot knows nothing of, so nothing shows it twice or keeps it alive."""
+    """A Figure that is not registered with pyplot, so nothing shows it twice or keeps it alive."""
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         with quiet_fonts():
             super().draw(renderer)
 
-    def get_tightbbox(self, *args: Any, **kwargs: Any) -> Any:
+    def get_tightbbox(self, *args: Any, **kwargs: Any) -> Bbox:
         with quiet_fonts():
             return super().get_tightbbox(*args, **kwargs)
 
     def _repr_png_(self) -> bytes:
         """Notebooks know how to show a plain Figure only once pyplot has drawn one."""
-        self.savefig(image := io.BytesIO(), format="png")
+        image = io.BytesIO()
+        self.savefig(image, format="png")
         return image.getvalue()
-
-
-class Uncrowded(AutoLocator):
-    """The usual ticks, thinned until their labels have room."""
-
-    def __call__(self) -> Any:
-        axis: Any = self.axis
-        ticks, box = np.asarray(super().__call__()), axis.axes.bbox
-        length, ems = box.height, 1.3
-        if axis.axis_name == "x":
-            longest = max(map(len, axis.get_major_formatter().format_ticks(ticks)))
-            length, ems = box.width, 0.62 * longest + 0.5
-        needed = ems * axis.majorTicks[0].label1.get_size() * axis.figure.dpi / 72
-        gap = length * np.ptp(ticks[:2]) / np.ptp(axis.get_view_interval())
-        every = int(needed / gap) + 1 if gap > 0 else 1
-        return ticks[np.abs(ticks).argmin() % every :: every]
 
 
 class Frame:
     """A Figure or SubFigure in three rows: the heading, the panels, and the legend and notes."""
 
-    def __init__(self, figure: Any, height: float) -> None:
-        self.figure, self.height = figure, height
+    def __init__(self, figure: Figure | SubFigure, zoom: float) -> None:
+        """`zoom` is below 1 where a small figure needs small text and margins."""
+        self.figure = figure
+        self.zoom = zoom
         self.rows = figure.add_gridspec(3, hspace=0)
-        self.above: list[Text] = []
-        self.below: list[Text] = []
-        self.entries: dict[str, Any] = {}
-        self.legend: Any = None
-        self.scale, self.size = 1.0, np.zeros(2)
-        # A legend made after a resize must look as it would have under the style of the call.
-        self.rc = dict(matplotlib.rcParams.find_all(r"^(font|text|legend)\.|^axes.facecolor"))
 
-    def write(self, title: str, subtitle: str, notes: str) -> None:
-        font, left = self.rc["font.size"], {"x": 0, "y": 1, "ha": "left", "va": "top", "wrap": True}
+        root = root_of(figure)
+        if not isinstance(root.get_layout_engine(), ConstrainedLayoutEngine):
+            pads = {name: pad * zoom**1.5 for name, pad in PANEL_PADS.items()}
+            root.set_layout_engine("constrained", **pads)
+
+    def add_panels(
+        self, count: int, columns: int, sharex: Any = False, sharey: Any = False, **ratios: Any
+    ) -> list[Axes]:
+        """Fill the middle row with a grid of Axes, and return them in reading order."""
+        grid = self.rows[1].subgridspec(math.ceil(count / columns), columns, **ratios)
+        axes = list(grid.subplots(squeeze=False, sharex=sharex, sharey=sharey).flat)
+        for spare in axes[count:]:
+            spare.remove()
+        return axes[:count]
+
+    def add_text(
+        self, title: str, subtitle: str, notes: str, legend: Mapping[str, Artist], grow: bool
+    ) -> None:
+        """Write the text, and make room for it by growing the figure or by shrinking the panels."""
+        width, height = inches(self.figure)
+        margin = MARGIN * self.zoom
+        font_size = matplotlib.rcParams["font.size"]
+        left: dict[str, Any] = {"x": margin / width, "y": 0, "ha": "left", "wrap": True}
+        faint: dict[str, Any] = left | {"alpha": 0.77}
+
+        heading = []
         if title:
-            self.above.append(self.figure.suptitle(title, **left))
-        for texts, text, size in (self.above, subtitle, 0.93), (self.below, notes, 0.82):
-            if text:
-                texts.append(self.figure.text(s=text, size=size * font, alpha=0.77, **left))
+            heading.append(self.figure.suptitle(title, va="top", **left))
+        if subtitle:
+            heading.append(self.figure.text(s=subtitle, size=0.93 * font_size, va="top", **faint))
+        footing: list[Text | Legend] = []
+        if notes:
+            footing.append(self.figure.text(s=notes, size=0.82 * font_size, va="bottom", **faint))
+        if legend:
+            footing.append(self._add_legend(legend))
 
-    @property
-    def resized(self) -> bool:
-        return not np.allclose(self.figure.bbox.size / self.figure.dpi, self.size, rtol=0.002)
+        *from_top, head = self._stack(heading)
+        *from_bottom, foot = self._stack(footing)
+        if grow:
+            height += head + foot
+            root_of(self.figure).set_figheight(height)
+        for text, offset in zip(heading, from_top, strict=True):
+            text.set_y(1 - offset / height)
+        for block, offset in zip(footing, from_bottom, strict=True):
+            if isinstance(block, Legend):
+                block.set_bbox_to_anchor((0.5, offset / height), self.figure.transSubfigure)
+            else:
+                block.set_y(offset / height)
+        body = max(height - head - foot, height / 4)  # long notes must not leave the panels no room
+        self.rows.set_height_ratios([head, body, foot])
 
-    def arrange(self) -> float:
-        """Fit the text to the present size, and return the inches that are not for panels."""
-        width, height = size = self.figure.bbox.size / self.figure.dpi
-        if self.resized:
-            self.size = size
-            if self.rc["font.size"] == RC["font.size"]:  # a size that the caller chose is kept
-                self._zoom(min(1, width / WIDTH, height / self.height) ** 0.7 / self.scale)
-            for ax in self.figure.axes:
-                wrap_title(ax, width)
-            self._flow_legend()
-        margin, gap = MARGIN * self.scale, 0.1 * self.scale**2
-        head = foot = margin * self.scale
+    def fit_square_panels(self) -> None:
+        """Give constrained layout a starting point from which it can place square panels.
 
-        def inches(artist: Any) -> float:
-            return self._extent(artist).height / self.figure.dpi + gap
+        It takes the space beside a square for room that its labels can use, and then takes that
+        space away. Starting from the layout of free panels, it stays within the figure.
+        """
+        squares = [ax for ax in self.figure.axes if ax.get_box_aspect() == 1]
+        root = root_of(self.figure)
+        engine = root.get_layout_engine()
+        if squares and engine:
+            for ax in squares:
+                ax.set_box_aspect(None)
+            engine.execute(root)
+            for ax in squares:
+                ax.set_box_aspect(1)
 
-        for text in self.above:
-            left = text.get_horizontalalignment() == "left"  # a title of the caller's is centred
-            text.set_position((margin / width if left else 0.5, 1 - head / height))
-            head += inches(text)
-        head += gap / 2
-        for text in self.below:
-            text.set(position=(margin / width, foot / height), va="bottom")
-            foot += inches(text)
-        if self.legend in self.figure.legends:
-            self.legend.set_bbox_to_anchor((0.5, foot / height), self.figure.transSubfigure)
-            foot += inches(self.legend) - gap / 3
-        self.rows.set_height_ratios([head, max(height - head - foot, height / 4), foot])
-        return head + foot
+    def _add_legend(self, entries: Mapping[str, Artist]) -> Legend:
+        """Add a legend of as few rows as fit in the figure's width."""
+        for rows in range(1, len(entries) + 1):
+            columns = math.ceil(len(entries) / rows)
+            legend = self.figure.legend(
+                entries.values(), entries.keys(), ncols=columns, loc="lower center"
+            )
+            if columns == 1 or self._extent(legend).width < 0.98 * self.figure.bbox.width:
+                break
+            legend.remove()
+        return legend
 
-    def _extent(self, artist: Any) -> Any:
-        """Text would otherwise be measured by its last renderer, whose dpi may be another."""
+    def _stack(self, blocks: Sequence[Artist]) -> list[float]:
+        """Return the inches from the figure's edge to each block, and to the end of the last."""
+        offsets = [MARGIN * self.zoom**2]
+        for block in blocks:
+            height = self._extent(block).height / self.figure.dpi
+            offsets.append(offsets[-1] + height + LINE_GAP * self.zoom**2)
+        return offsets
+
+    def _extent(self, artist: Artist) -> Bbox:
+        # The caller's figure may have a canvas that cannot measure text, or another dpi.
         return artist.get_window_extent(RendererAgg(1, 1, self.figure.dpi))
 
-    def _zoom(self, factor: float) -> None:
-        self.scale *= factor
-        artists = self.figure.findobj()
-        for axis in (axis for ax in self.figure.axes for axis in (ax.xaxis, ax.yaxis)):
-            axis.labelpad *= factor
-            for tick in *axis.majorTicks, *axis.minorTicks:  # with those not in use just now
-                artists += tick.findobj()
-        rescale(artists, factor, factor)
 
-    def _draw_legend(self, renderer: Any) -> None:
-        self.legend.draw(renderer)
+class UncrowdedLocator(AutoLocator):
+    """The usual ticks, thinned until their labels have room."""
 
-    def _flow_legend(self) -> None:
-        """Every label once, in as few rows as fit."""
-        if self.legend and self.legend not in self.figure.legends:
-            return  # the caller removed it
-        with matplotlib.rc_context(self.rc):
-            size = float(Text(size=self.rc["legend.fontsize"]).get_fontsize()) * self.scale
-            for rows in range(1, len(self.entries) + 1):
-                options = {"ncols": -(-len(self.entries) // rows), "loc": "lower center"}
-                entries = self.entries.values(), self.entries
-                old, self.legend = (
-                    self.legend,
-                    self.figure.legend(*entries, fontsize=size, **options),
-                )
-                if old:
-                    old.remove()
-                    old.draw = self._draw_legend  # a draw in progress still lists the old one
-                if self._extent(self.legend).width < 0.98 * self.figure.bbox.width:
-                    return
+    def __call__(self) -> Any:
+        axis: Any = self.axis
+        ticks = np.asarray(super().__call__())
+        if axis.axis_name == "x":
+            texts = axis.get_major_formatter().format_ticks(ticks)
+            label_ems = DIGIT_WIDTH * max(map(len, texts)) + 0.5
+            axis_pixels = axis.axes.bbox.width
+        else:
+            label_ems = 1.3
+            axis_pixels = axis.axes.bbox.height
+        em_pixels = axis.majorTicks[0].label1.get_size() * axis.figure.dpi / POINTS_PER_INCH
+        gap_pixels = axis_pixels * np.ptp(ticks[:2]) / np.ptp(axis.get_view_interval())
+        if not gap_pixels > 0:
+            return ticks
+        step = int(label_ems * em_pixels / gap_pixels) + 1
+        nearest_zero = np.abs(ticks).argmin()
+        return ticks[nearest_zero % step :: step]
 
 
-class Layout(ConstrainedLayoutEngine):
-    """Constrained layout, after each frame has been fitted to the figure's size."""
-
-    def __init__(self, earlier: Any) -> None:
-        self.theirs = type(earlier) is ConstrainedLayoutEngine or getattr(earlier, "theirs", False)
-        super().__init__(**earlier.get() if self.theirs else {})
-        self.frames: list[Frame] = getattr(earlier, "frames", [])
-
-    def execute(self, fig: Figure) -> None:
-        self.frames = [frame for frame in self.frames if set(frame.figure.axes) & set(fig.axes)]
-        # The layout misjudges the room around square panels, so they are squared after it.
-        aspects = {ax: ax.get_box_aspect() for frame in self.frames for ax in frame.figure.axes}
-        for ax in aspects:
-            ax.set_box_aspect(None)
-        with quiet_fonts():
-            for _ in range(2):  # the layout may itself change a SubFigure's size
-                for frame in self.frames:
-                    frame.arrange()
-                if not self.theirs:
-                    scale = min((frame.scale for frame in self.frames), default=1.0) ** 1.5
-                    self.set(w_pad=0.11 * scale, h_pad=0.06 * scale)
-                super().execute(fig)
-                if not any(frame.resized for frame in self.frames):
-                    break
-        for ax, aspect in aspects.items():
-            ax.set_box_aspect(aspect)
+def root_of(part: Artist) -> Figure:
+    """Return the whole Figure to which an Axes or a SubFigure belongs."""
+    root = part.get_figure(root=True)
+    assert isinstance(root, Figure)
+    return root
 
 
-def rescale(artists: Iterable[Any], marks: float, text: float = 1.0) -> None:
-    """Multiply the sizes of lines and marks, and of text."""
-    for artist in set(artists):
-        if isinstance(artist, Text):
-            artist.set_fontsize(float(artist.get_fontsize()) * text)
-        elif isinstance(artist, Line2D):
-            artist.set(
-                lw=artist.get_linewidth() * marks,
-                ms=artist.get_markersize() * marks,
-                mew=artist.get_markeredgewidth() * marks,
-            )
+def inches(figure: Figure | SubFigure) -> tuple[float, float]:
+    return figure.bbox.width / figure.dpi, figure.bbox.height / figure.dpi
+
+
+def scale_marks(artists: Iterable[Artist], font_size: float) -> None:
+    """Make lines and marks follow the size of the text, within limits that keep them distinct."""
+    factor = float(np.clip(font_size / FONT_SIZE, 0.5, 1.25))
+    for artist in artists:
+        if isinstance(artist, Line2D):
+            artist.set_linewidth(factor * artist.get_linewidth())
+            artist.set_markersize(factor * artist.get_markersize())
+            artist.set_markeredgewidth(factor * artist.get_markeredgewidth())
         elif isinstance(artist, Collection):
-            artist.set_linewidth(list(np.multiply(artist.get_linewidth(), marks)))
+            artist.set_linewidth(list(np.multiply(factor, artist.get_linewidth())))
 
 
-def wrap_title(ax: Axes, inches: float) -> None:
-    """Break a panel's title to fit its share of a figure so wide."""
-    cell, title = ax.get_subplotspec(), ax.get_title()
-    if cell and "$" not in title:
-        ratios = np.array(cell.get_gridspec().get_width_ratios())
-        share = ratios[cell.colspan].sum() / ratios.sum()
-        letters = int(0.8 * share * inches * 72 / (0.56 * float(ax.title.get_fontsize())))
-        ax.title.set_text(textwrap.fill(title, max(letters, 6), break_long_words=False))
-
-
-def legend_entries(axes: Sequence[Axes]) -> dict[str, Any]:
-    entries: dict[str, Any] = {}
-    for ax in axes:
-        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
-            entries.setdefault(label, handle)
-    return entries
+def wrap_title(ax: Axes) -> None:
+    """Break a panel's title into lines that fit its share of the figure's width."""
+    cell = ax.get_subplotspec()
+    title = ax.get_title()
+    if cell is None or "$" in title:  # mathtext cannot be broken
+        return
+    ratios = np.array(cell.get_gridspec().get_width_ratios())
+    cell_inches = inches(ax.figure)[0] * ratios[cell.colspan].sum() / ratios.sum()
+    panel_points = 0.8 * cell_inches * POINTS_PER_INCH  # the rest of the cell is for tick labels
+    letters = int(panel_points / (LETTER_WIDTH * float(ax.title.get_fontsize())))
+    ax.title.set_text(textwrap.fill(title, max(letters, 6), break_long_words=False))

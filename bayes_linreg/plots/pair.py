@@ -1,7 +1,6 @@
 """Two weights at once: prior × likelihood ∝ posterior."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,134 +11,227 @@ from scipy import stats
 from bayes_linreg.data.factor import norms
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError
-from bayes_linreg.fitting.result import Fit
+from bayes_linreg.exact.posterior import Posterior
+from bayes_linreg.fitting.result import Analysis, Fit
 from bayes_linreg.plots import priors, regions
 from bayes_linreg.plots.labels import number
-from bayes_linreg.plots.marks import arviz_plot, bulk, hidden, mark_modes, mark_truth, window
+from bayes_linreg.plots.marks import (
+    Aesthetic,
+    arviz_plot,
+    bulk,
+    hidden,
+    mark_modes,
+    mark_truth,
+    thinned,
+    weight_limits,
+)
 from bayes_linreg.plots.page import Page, plot, theme
-from bayes_linreg.plots.posterior import weight_density
-from bayes_linreg.plots.results import Results, choose, typical_noise, with_weights
+from bayes_linreg.plots.posterior import draw_weight_density
+from bayes_linreg.plots.results import (
+    Names,
+    axis_labels,
+    can_draw,
+    choose,
+    draw_posterior,
+    is_intercept,
+    notes_on_weights,
+    point_estimate,
+    require_weights,
+    subtitle,
+    typical_noise,
+)
+from bayes_linreg.plots.style import Look
 
 MOST_DOTS = 4000
+EXACT_DOTS = 1500  # to show the shape of a posterior that is not Gaussian
 VISIBLE = 0.08  # of the view's width: a prior narrower than this is lost in it
 
 
+class Centres(NamedTuple):
+    """The points in the plane around which the three distributions lie."""
+
+    prior: Array
+    ml: Array
+    posterior: Array
+
+
 @plot
-def plot_pair(page: Page, report: Any, names: Sequence[str] | None = None) -> Figure:
-    """Contours of prior, likelihood and posterior for two weights, and a close-up with the draws.
+def plot_pair(page: Page, report: Analysis | Posterior, names: Names = None) -> Figure:
+    """Draw the prior, likelihood and posterior of two weights, and a close-up with the draws.
 
     Unless named, they are the two that the prior moved furthest. A lone weight is drawn as curves.
     A given `ax` gets the first panel, and a result without data has only the close-up.
     """
-    results = with_weights(report)
-    fit = results.fit
-    moved = np.abs(results.centre - (fit.ml.weights if fit else 0)) / results.spread
-    moved[[j for j in range(len(moved)) if results.is_intercept(j)]] = -1
-    pair = choose(results.names, names, moved, most=2)
+    result = require_weights(report)
+    pair = _choose_pair(result, names)
+    notes = notes_on_weights(result)
+    if len(result.names) > len(pair):
+        refitted = ", and refitted in the likelihood" if result.ml else ""
+        notes.append(f"The other weights are averaged over in the posterior{refitted}.")
+
+    if len(pair) == 1:
+        title = "The posterior of one weight"
+        notes += _draw_one_weight(page.panel(3.8), result, pair[0])
+    else:
+        title = "The posterior of two weights"
+        notes = ["Contours enclose 50% and 95%.", *notes, *_draw_two_weights(page, result, pair)]
+    if result.data and result.exact_map is not None:
+        estimator = "The lasso" if result.estimator == "lasso" else "Ridge"
+        title = f"{estimator} is the peak of the posterior"
+    return page.finish(title, subtitle(result), notes)
+
+
+def _choose_pair(result: Analysis, names: Names) -> list[int]:
+    start = result.ml.weights if result.ml else 0
+    moved = np.abs(result.centre - start) / result.spread
+    if is_intercept(result, 0):
+        moved[0] = -1  # so that it is chosen last
+    pair = choose(result.names, names, moved, most=2)
     if len(pair) > 2:
         raise InputError(f"names has {len(pair)} weights. Give two, for the two axes.")
-    notes = results.notes
-    if len(results.names) > len(pair):
-        likelihood = ", and refitted in the likelihood" if fit else ""
-        notes.append(f"The other weights are averaged over in the posterior{likelihood}.")
-    if len(pair) == 1:
-        notes += _curves(page.panels(3.8)[0], results, pair[0])
-    else:
-        notes = ["Contours enclose 50% and 95%.", *notes, *_contours(page, results, pair)]
-    title = "The posterior of two weights" if len(pair) == 2 else "The posterior of one weight"
-    if fit and results.mode is not None:
-        title = (
-            f"{'The lasso' if fit.estimator == 'lasso' else 'Ridge'} is the peak of the posterior"
-        )
-    return page.finish(title, results.setting, notes)
+    return pair
 
 
-def _contours(page: Page, results: Results, pair: list[int]) -> list[str]:
-    fit, posterior, samples = results.fit, results.posterior, results.samples
-    close = not fit or (not page.ax and (posterior is not None or samples is not None))
-    count = int(fit is not None) + close
-    axes, notes = page.panels(5.3, count, count), []
-    outlines = regions.posterior_outlines(posterior, pair) if posterior else []
+def _draw_two_weights(page: Page, result: Analysis, pair: list[int]) -> list[str]:
+    """Draw the overview, the close-up or both, and return notes on them."""
+    fit = result if isinstance(result, Fit) else None
+    both = fit is not None and can_draw(result) and not page.has_one_panel
+    axes = page.panels(5.3, count=2 if both else 1)
+    outlines = []
+    if result.posterior:
+        outlines = regions.posterior_outlines(result.posterior, pair)
+
+    notes = []
     if fit:
-        notes = _overview(axes[0], results, fit, pair, _near(results, pair, outlines))
-        regions.shade(axes[0], outlines, theme().posterior, "exact posterior", 0.25)
-        if samples is not None and posterior is None:
-            _scatter(axes[0], samples[..., pair], results.draws_label)
-    if close:
-        close_up(axes[-1], results, pair, outlines)
-    mark_modes(axes[-1], results, lambda w: w[pair])
-    mark_truth(axes[-1], results, lambda w: w[pair])
-    return [*notes, regions.NOT_GAUSSIAN] if results.scales else notes
-
-
-def close_up(ax: Axes, results: Results, pair: list[int], outlines: list[Array]) -> None:
-    """The posterior's outlines, over a sampler's draws or, if it is not Gaussian, exact ones."""
-    look, label, sampled = theme(), results.draws_label, results.samples is not None
-    regions.frame(ax, _near(results, pair, outlines), *results.axis_labels(pair))
-    alpha = 0 if sampled or results.scales else 0.25
-    regions.shade(ax, outlines, look.posterior, "exact posterior", alpha)
-    if results.samples is not None:
-        _scatter(ax, results.samples[..., pair], label)
-    elif results.scales:
-        weights, _, label = results.draw(1500, np.random.default_rng(0))
-        ax.plot(*weights[:, pair].T, ".", ms=4, c=look.draws, zorder=1, label=label)
-    if results.ml:
-        ax.plot(*results.ml.weights[pair], label="ML", **look.ml_mark)
-        title = f"{label} on the exact posterior" if outlines else label
-        ax.set_title(title if sampled else "the posterior, close up")
-
-
-def _near(results: Results, pair: list[int], outlines: list[Array]) -> Array:
-    corners = np.array([bulk(results, j, 3) for j in pair]).T
-    return regions.view_of([corners, *outlines], not any(map(results.is_intercept, pair)), 0.03)
-
-
-def _overview(ax: Axes, results: Results, fit: Fit, pair: list[int], near: Array) -> list[str]:
-    """The prior and the likelihood, in a view of ML, the prior's centre and the posterior."""
-    look, sigma, flat = theme(), typical_noise(fit), priors.flat_weights(fit)[pair]
-    ml, (estimate, label) = fit.ml.weights[pair], results.estimate
-    mode, M = estimate[pair], regions.profile(fit.data.factor, pair)
-    notes = _about_likelihood(results, fit, pair, bool(M.any()))
-    origin = np.where(flat, mode, priors.prior_centre(fit)[pair])
-    reach = np.array(
-        [0 if f else priors.prior_reach(fit, j)[1] for j, f in zip(pair, flat, strict=True)]
-    )
-    around_prior = origin + 1.25 * reach * regions.CIRCLE
-    local = np.vstack([*near.T, around_prior])
-    points = np.array([*near.T, ml, ml + 0.3 * (ml - mode), origin])
-    if far_ml := (np.ptp(local, axis=0) < VISIBLE * np.ptp(points, axis=0)).any():
-        points = local
-    likelihood = regions.likelihood(M, ml, sigma, regions.view_of(points, False))
-    for outline, growth in zip([around_prior, *likelihood.outlines()], [2, 1.5, 1.2], strict=True):
-        room = growth * np.ptp(points, axis=0)
-        if (np.ptp(grown := np.vstack([points, outline]), axis=0) < room).all():
-            points = grown
-    view = regions.view_of(
-        points, not any(map(results.is_intercept, pair)), 0.2 if far_ml else 0.05
-    )
-
-    regions.frame(ax, view, *results.axis_labels(pair))
-    ax.set_title("prior × likelihood ∝ posterior")
-    prior = priors.prior_outlines(fit, pair, 10 * np.abs(view).max(axis=1))
-    regions.shade(ax, prior, look.prior, "prior", 0.09)
-    if far_ml:
-        grid = np.dstack(np.meshgrid(*(np.linspace(low, high, 80) for low, high in view)))
-        misfit = norms((grid.reshape(-1, 2) - ml) @ M.T, axis=1).reshape(80, 80)
-        ax.contour(*grid.T, misfit.T, 5, colors=look.ml, linestyles="--", linewidths=1.2)
-        ax.plot([], [], label="likelihood", **look.ml_line)
-        notes.append("ML is far outside the prior, so the dashes are only the likelihood's slope.")
-    else:
-        outlines = regions.likelihood(M, ml, sigma, view).outlines() if M.any() else []
-        regions.shade(ax, outlines, look.ml, "likelihood", 0.11, ls="--")
-    ax.plot(*ml, label="ML", **look.ml_mark)
-    ax.plot(*mode, label=label, **look.map_mark(fit.estimator))
-    _name_parts(ax, results, ml, mode, origin, view, prior)
+        notes += _draw_overview(axes[0], fit, pair, outlines)
+    if both or fit is None:
+        draw_close_up(axes[-1], result, pair, outlines)
+    mark_modes(axes[-1], result, lambda w: w[pair])
+    mark_truth(axes[-1], result, lambda w: w[pair])
+    if result.scales:
+        notes.append(regions.NOT_GAUSSIAN)
     return notes
 
 
-def _about_likelihood(results: Results, fit: Fit, pair: list[int], informative: bool) -> list[str]:
-    notes, flat = [], [j for j in pair if priors.flat_weights(fit)[j]]
-    if flat and all(map(results.is_intercept, flat)):
+def draw_close_up(ax: Axes, result: Analysis, pair: list[int], outlines: list[Array]) -> None:
+    """Draw the outlines over a sampler's draws or, if the posterior is not Gaussian, ours."""
+    look = theme()
+    regions.square_panel(ax, _close_view(result, pair, outlines), *axis_labels(result, pair))
+    has_dots = result.samples is not None or bool(result.scales)
+    regions.shade_posterior(ax, outlines, "exact posterior", alpha=0 if has_dots else 0.25)
+    title = "the posterior, close up"
+    if result.samples is not None:
+        _scatter(ax, result.samples[..., pair], result.draws_label)
+        title = result.draws_label
+        if outlines:
+            title += " on the exact posterior"
+    elif result.scales:
+        draws = draw_posterior(result, EXACT_DOTS, np.random.default_rng(0))
+        ax.plot(*draws.weights[:, pair].T, ".", ms=4, c=look.draws, zorder=1, label=draws.label)
+    if result.ml:
+        ax.plot(*result.ml.weights[pair], label="ML", **look.ml_mark)
+        ax.set_title(title)
+
+
+def _close_view(result: Analysis, pair: list[int], outlines: list[Array]) -> Array:
+    corners = np.array([bulk(result, j, sds=3) for j in pair]).T
+    return regions.view_of([corners, *outlines], _same_units(result, pair), margin=0.03)
+
+
+def _same_units(result: Analysis, pair: list[int]) -> bool:
+    return not any(is_intercept(result, j) for j in pair)
+
+
+def _scatter(ax: Axes, samples: Array, label: str) -> None:
+    """Have ArviZ draw a dot for each of chain × draw × 2 samples."""
+    import xarray as xr
+
+    samples = samples[:, thinned(samples[..., 0].size, MOST_DOTS)]
+    chains = range(len(samples))
+    visuals = hidden("xlabel", "ylabel")
+    visuals["scatter"] = {"color": theme().draws, "alpha": 0.5, "size": 8, "zorder": 1}
+    arviz_plot(
+        "pair_focus",
+        samples[..., :1],
+        [ax],
+        {"overlay": Aesthetic("chain", chains)},
+        focus_var=xr.DataArray(samples[..., 1], {"chain": chains}, ("chain", "draw")),
+        visuals=visuals,
+    )
+    ax.plot([], [], "o", ms=5, color=theme().draws, label=label)  # for the legend
+
+
+def _draw_overview(ax: Axes, fit: Fit, pair: list[int], outlines: list[Array]) -> list[str]:
+    """Draw the prior, the likelihood and the posterior together, and return notes on them."""
+    look = theme()
+    estimate = point_estimate(fit).weights[pair]
+    flat = priors.flat_weights(fit)[pair]
+    prior_centre = np.where(flat, estimate, fit.assumptions.prior.mean[pair])
+    centres = Centres(prior_centre, fit.ml.weights[pair], estimate)
+    M = regions.profile(fit.data.factor, pair)
+    notes = _notes_on_flatness(fit, pair, informative=bool(M.any()))
+
+    view, ml_is_far = _wide_view(fit, pair, outlines, centres, M)
+    regions.square_panel(ax, view, *axis_labels(fit, pair))
+    ax.set_title("prior × likelihood ∝ posterior")
+    prior = priors.prior_outlines(fit, pair, far=10 * np.abs(view).max(axis=1))
+    regions.shade(ax, prior, look.prior, "prior", alpha=0.09)
+    if ml_is_far:
+        _draw_likelihood_slope(ax, M, centres.ml, view)
+        notes.append("ML is far outside the prior, so the dashes are only the likelihood's slope.")
+    elif M.any():
+        likelihood = regions.likelihood(M, centres.ml, typical_noise(fit), view)
+        regions.shade(ax, likelihood.outlines(), look.ml, "likelihood", alpha=0.11, ls="--")
+    ax.plot(*centres.ml, label="ML", **look.ml_mark)
+    ax.plot(*estimate, label=point_estimate(fit).label, **look.map_mark(fit.estimator))
+    _name_parts(ax, fit, centres, view, prior)
+
+    regions.shade_posterior(ax, outlines, "exact posterior", alpha=0.25)
+    if fit.posterior is None and fit.samples is not None:
+        _scatter(ax, fit.samples[..., pair], fit.draws_label)
+    return notes
+
+
+def _wide_view(
+    fit: Fit, pair: list[int], outlines: list[Array], centres: Centres, M: Array
+) -> tuple[Array, bool]:
+    """Return the overview's limits, and whether ML is too far off to be within them."""
+    flat = priors.flat_weights(fit)
+    reach = np.array([0 if flat[j] else priors.prior_reach(fit, j)[-1] for j in pair])
+    around_prior = centres.prior + 1.25 * reach * regions.CIRCLE
+    around_posterior = _close_view(fit, pair, outlines).T
+    beyond_ml = centres.ml + 0.3 * (centres.ml - centres.posterior)
+
+    points = np.vstack([around_posterior, centres.ml, beyond_ml, centres.prior])
+    without_ml = np.vstack([around_posterior, around_prior])
+    ml_is_far = bool((np.ptp(without_ml, axis=0) < VISIBLE * np.ptp(points, axis=0)).any())
+    if ml_is_far:
+        points = without_ml
+
+    # Take in each outline whole, unless that would widen the view by more than its factor.
+    view = regions.view_of([points], equal=False)
+    inner, outer = regions.likelihood(M, centres.ml, typical_noise(fit), view).outlines()
+    for outline, factor in (around_prior, 2), (inner, 1.5), (outer, 1.2):
+        wider = np.vstack([points, outline])
+        if (np.ptp(wider, axis=0) < factor * np.ptp(points, axis=0)).all():
+            points = wider
+    margin = 0.2 if ml_is_far else 0.05  # a far ML is written at the edge
+    return regions.view_of([points], _same_units(fit, pair), margin), ml_is_far
+
+
+def _draw_likelihood_slope(ax: Axes, M: Array, ml: Array, view: Array) -> None:
+    """Draw a few of the likelihood's contours, where its 50% and 95% ones are out of view."""
+    x, y = np.meshgrid(*(np.linspace(low, high, 80) for low, high in view))
+    points = np.column_stack([x.ravel(), y.ravel()])
+    distances = norms((points - ml) @ M.T, axis=1).reshape(x.shape)
+    ax.contour(x, y, distances, levels=5, colors=theme().ml, linestyles="--", linewidths=1.2)
+    ax.plot([], [], label="likelihood", **theme().ml_line)  # for the legend
+
+
+def _notes_on_flatness(fit: Fit, shown: list[int], informative: bool) -> list[str]:
+    notes = []
+    flat = [j for j in shown if priors.flat_weights(fit)[j]]
+    if flat and all(is_intercept(fit, j) for j in flat):
         notes.append("The intercept's prior is flat.")
     elif flat:
         notes.append("A flat or improper prior is not drawn.")
@@ -150,99 +242,109 @@ def _about_likelihood(results: Results, fit: Fit, pair: list[int], informative: 
     return notes
 
 
-def _name_parts(
-    ax: Axes,
-    results: Results,
-    ml: Array,
-    mode: Array,
-    origin: Array,
-    view: Array,
-    prior: list[Array],
-) -> None:
-    """An arrow for the prior's pull, and names on the picture where there is room for them."""
+def _name_parts(ax: Axes, fit: Fit, centres: Centres, view: Array, prior: list[Array]) -> None:
+    """Draw an arrow for the prior's pull, and write names on the picture where there is room.
+
+    Places here are shares of the panel's width and height, from its lower left corner.
+    """
     look = theme()
 
-    def placed(point: Array) -> Array:
+    def place_of(point: Array) -> Array:
         return (point - view[:, 0]) / np.ptp(view, axis=1)
 
-    def name(
-        text: str, colour: str, place: Array, point: Array | None = None, tip: str = "-"
-    ) -> None:
-        options: dict[str, Any] = {"xy": place, "xycoords": ax.transAxes}
-        if point is not None:
-            line = {"arrowstyle": tip, "color": colour, "shrinkA": 0, "shrinkB": 5}
-            options |= {"xy": point, "xytext": place.clip(0.09, 0.91), "arrowprops": line}
-        label = ax.annotate(text, color=colour, weight="bold", ha="center", va="center", **options)
-        label.set(zorder=7, path_effects=[withStroke(linewidth=2.5, foreground=look.paper)])
-        taken.append(np.array(label.xyann))
+    ml = place_of(centres.ml)
+    estimate = place_of(centres.posterior)
+    pull = estimate - ml
+    length = np.hypot(*pull)
+    ml_in_view = (np.abs(ml - 0.5) <= 0.5).all()
 
-    taken = [placed(ml), placed(mode)]
-    pull, side = placed(mode) - placed(ml), np.array([1.0, 1.0]) / np.sqrt(2)
-    in_view = (np.abs(placed(ml) - 0.5) <= 0.5).all()
-    if (length := np.hypot(*pull)) > 0.1:
-        arrow = {"arrowstyle": "-|>", "color": look.ink, "lw": 1.5, "shrinkA": 8, "shrinkB": 7}
-        ax.annotate("", tuple(mode), tuple(ml), arrowprops=arrow, zorder=5, visible=in_view)
-        side = np.array([-pull[1], pull[0]]) / length
-    side *= 0.18 * (np.sign(side @ np.sign(mode - origin)) or 1)  # away from the prior's centre
-    if in_view:
-        name("ML", look.ml, placed(ml) - side, placed(ml))
+    # The two points are named on opposite sides of the arrow, the MAP away from the prior's centre.
+    sideways = np.array([1.0, 1.0]) / np.sqrt(2)
+    if length > 0.1:
+        sideways = np.array([-pull[1], pull[0]]) / length
+        if ml_in_view:
+            arrow = {"arrowstyle": "-|>", "color": look.ink, "lw": 1.5, "shrinkA": 8, "shrinkB": 7}
+            ax.annotate("", tuple(centres.posterior), tuple(centres.ml), arrowprops=arrow, zorder=5)
+    if sideways @ np.sign(centres.posterior - centres.prior) < 0:
+        sideways = -sideways
+    offset = 0.18 * sideways
+
+    if ml_in_view:
+        ml_name = _point_at(ax, ml, "ML", ml - offset, look.ml)
     else:
         edge = 0.5 - 0.5 * pull / np.abs(pull).max()
-        text = f"ML at ({number(ml[0])}, {number(ml[1])})"
-        name(text, look.ml, np.array([0.5, 0.1 if edge[1] < 0.5 else 0.9]), edge, "-|>")
-    short = "MAP" if results.mode is not None else results.estimate[1].split()[-1]
-    name(short, look.estimator(results.estimator), placed(mode) + side * (1.25, 1), placed(mode))
-    places = [
-        ("likelihood", look.ml, (placed(ml) - 0.15 * pull + side * (1.3, 0.45)).clip(0.16, 0.84))
-    ]
-    if prior:
-        height = np.mean([outline[:, 1].max() for outline in prior]) - origin[1]
-        between = origin - (0, np.sign(mode[1] - origin[1] or 1) * height)
-        places.insert(0, ("prior", look.prior, placed(between)))
-    for text, colour, place in places if in_view else places[:-1]:
-        clear = (np.abs(place - taken) > (0.22, 0.07)).any(axis=1).all()
-        if clear and length > 0.2 and (np.abs(place - 0.5) < (0.36, 0.45)).all():
-            name(text, colour, place)
+        text = f"ML at ({number(centres.ml[0])}, {number(centres.ml[1])})"
+        height = 0.1 if edge[1] < 0.5 else 0.9
+        ml_name = _point_at(ax, edge, text, np.array([0.5, height]), look.ml, tip="-|>")
+    colour = look.estimator(fit.estimator)
+    beside = estimate + offset * (1.25, 1)
+    estimate_name = _point_at(ax, estimate, point_estimate(fit).short_name, beside, colour)
+    if length <= 0.2:  # the regions lie on one another, so a name could mean any of them
+        return
+
+    taken = [ml, estimate, ml_name, estimate_name]
+    if prior:  # between its two outlines, on the side away from the posterior
+        radius = np.mean([outline[:, 1].max() for outline in prior]) - centres.prior[1]
+        away = -1 if centres.posterior[1] >= centres.prior[1] else 1
+        place = place_of(centres.prior + np.array([0, away * radius]))
+        _write_if_clear(ax, "prior", place, look.prior, taken)
+    if ml_in_view:
+        place = ml - 0.15 * pull + offset * (1.3, 0.45)
+        _write_if_clear(ax, "likelihood", place.clip(0.16, 0.84), look.ml, taken)
 
 
-def _scatter(ax: Axes, samples: Array, label: str) -> None:
-    import xarray as xr
-
-    samples = samples[:, :: -(-samples[..., 0].size // MOST_DOTS)]
-    chains = range(len(samples))
-    dots = {"color": theme().draws, "alpha": 0.5, "size": 8, "zorder": 1}
-    arviz_plot(
-        "pair_focus",
-        samples[..., :1],
-        [ax],
-        {"overlay": ("chain", chains)},
-        focus_var=xr.DataArray(samples[..., 1], {"chain": chains}, ("chain", "draw")),
-        visuals=hidden("xlabel", "ylabel") | {"scatter": dots},
-    )
-    ax.plot([], [], "o", ms=5, color=theme().draws, label=label)
+def _point_at(
+    ax: Axes, point: Array, text: str, place: Array, colour: str, tip: str = "-"
+) -> Array:
+    """Write a name with a line to its point, and return where the name stands."""
+    place = place.clip(0.09, 0.91)
+    line = {"arrowstyle": tip, "color": colour, "shrinkA": 0, "shrinkB": 5}
+    ax.annotate(text, tuple(point), tuple(place), ax.transAxes, arrowprops=line, **_bold(colour))
+    return place
 
 
-def _curves(ax: Axes, results: Results, j: int) -> list[str]:
-    """The same picture for one weight, each curve a density."""
-    fit, look, notes = results.fit, theme(), []
-    ax.set(xlim=window(results, j, 4), xlabel=results.axis_labels([j])[0])
-    if fit:
-        steepness, proper = (
-            abs(regions.profile(fit.data.factor, [j]).item()),
-            not priors.flat_weights(fit)[j],
-        )
-        ml, sd = fit.ml.weights[j], typical_noise(fit) / steepness if steepness else np.inf
-        marks = [ml - 2.5 * sd, ml + 2.5 * sd]
-        if proper:
-            marks += list(
-                priors.prior_centre(fit)[j] + np.array([-1, 0, 1]) * priors.prior_reach(fit, j)[1]
-            )
-        x = np.linspace(*ax.set_xlim(window(results, j, 4, marks)), 601)
-        if proper:
-            ax.plot(x, priors.weight_prior(fit, j, x), color=look.prior, label="prior")
-        if steepness:
-            with np.errstate(over="ignore"):
-                ax.plot(x, stats.norm.pdf(x, ml, sd), label="likelihood", **look.ml_line)
-        notes = _about_likelihood(results, fit, [j], steepness > 0)
-    weight_density(ax, results, j)
+def _write_if_clear(ax: Axes, text: str, place: Array, colour: str, taken: list[Array]) -> None:
+    """Write a word unless it would touch the frame or a place that is taken, and add its own."""
+    clear = (np.abs(place - taken) > (0.22, 0.07)).any(axis=1).all()
+    inside = (np.abs(place - 0.5) < (0.36, 0.45)).all()
+    if clear and inside:
+        ax.annotate(text, tuple(place), xycoords=ax.transAxes, **_bold(colour))
+        taken.append(place)
+
+
+def _bold(colour: str) -> Look:
+    halo = withStroke(linewidth=2.5, foreground=theme().paper)
+    centred = {"ha": "center", "va": "center", "zorder": 7}
+    return centred | {"color": colour, "weight": "bold", "path_effects": [halo]}
+
+
+def _draw_one_weight(ax: Axes, result: Analysis, j: int) -> list[str]:
+    """Draw the same picture for one weight, as three densities, and return notes on them."""
+    (label,) = axis_labels(result, [j])
+    ax.set(xlim=weight_limits(result, j, sds=4), xlabel=label)
+    notes = []
+    if isinstance(result, Fit):
+        notes = _draw_prior_and_likelihood(ax, result, j)
+    draw_weight_density(ax, result, j)
     return notes
+
+
+def _draw_prior_and_likelihood(ax: Axes, fit: Fit, j: int) -> list[str]:
+    ml = fit.ml.weights[j]
+    steepness = abs(regions.profile(fit.data.factor, [j]).item())
+    ml_sd = typical_noise(fit) / steepness if steepness else np.inf
+    has_prior = not priors.flat_weights(fit)[j]
+    marks = [ml - 2.5 * ml_sd, ml + 2.5 * ml_sd]
+    if has_prior:
+        centre = fit.assumptions.prior.mean[j]
+        reach = priors.prior_reach(fit, j)[-1]
+        marks += [centre - reach, centre, centre + reach]
+    left, right = ax.set_xlim(weight_limits(fit, j, sds=4, marks=marks))
+
+    x = np.linspace(left, right, 601)
+    if has_prior:
+        ax.plot(x, priors.weight_prior(fit, j, x), color=theme().prior, label="prior")
+    if steepness:
+        with np.errstate(over="ignore"):  # far from ML, which rightly gives zero
+            ax.plot(x, stats.norm.pdf(x, ml, ml_sd), label="likelihood", **theme().ml_line)
+    return _notes_on_flatness(fit, [j], informative=steepness > 0)

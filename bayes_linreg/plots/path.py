@@ -1,15 +1,16 @@
 """How the weights shrink as the penalty grows."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from scipy.optimize import isotonic_regression
 
+from bayes_linreg.assumptions import Assumptions
 from bayes_linreg.data.dataset import Dataset, dataset
 from bayes_linreg.data.factor import norms
 from bayes_linreg.data.validation import Array
@@ -17,17 +18,21 @@ from bayes_linreg.errors import InputError, unknown
 from bayes_linreg.exact.lasso import largest_penalty, lasso
 from bayes_linreg.exact.least_squares import maximum_likelihood
 from bayes_linreg.exact.marginals import Marginal
+from bayes_linreg.exact.regression import RegressionPosterior
 from bayes_linreg.exact.ridge import ridge
 from bayes_linreg.exact.spectrum import spectrum
 from bayes_linreg.fitting.posterior import posterior_under
-from bayes_linreg.fitting.result import Fit
+from bayes_linreg.fitting.result import Analysis, Fit
 from bayes_linreg.plots.labels import labels
 from bayes_linreg.plots.marks import mark_modes, padded
 from bayes_linreg.plots.page import Page, plot, theme
-from bayes_linreg.plots.priors import is_plain_ridge
-from bayes_linreg.plots.results import choose, penalised, with_data
+from bayes_linreg.plots.results import Names, choose, penalised, require_data, subtitle
 
+MOST_NAMED = 12
 MOST_CURVES = 200
+PATH_POINTS = 200
+NAME_HEIGHT = 0.058  # of the panel
+LONG_DASHES = 0, (4, 1.2)
 TITLES = {"ridge": "Ridge shrinks weights towards zero", "lasso": "The lasso sets weights to zero"}
 X_LABELS = {
     "ridge": {"penalty": "penalty λ", "dof": "effective degrees of freedom"},
@@ -35,198 +40,265 @@ X_LABELS = {
 }
 
 
+class WeightPath(NamedTuple):
+    """The weights at each of a rising series of penalties, so that it starts near ML."""
+
+    x: Array  # the penalty, or the degrees of freedom
+    weights: Array  # a row for each x
+    fit_x: Array  # the x of the fit's own penalty; empty if there is no fit
+
+
 @plot
 def plot_path(
     page: Page,
     source: Dataset | Fit,
-    names: Sequence[str] | None = None,
+    names: Names = None,
     *,
     estimator: str | None = None,
     against: str = "penalty",
 ) -> Figure:
-    """The "ridge" or "lasso" weights against the "penalty" or the degrees of freedom, "dof".
+    """Draw the "ridge" or "lasso" weights against the "penalty" or the degrees of freedom, "dof".
 
     Given the result of `fit` or `check`, it follows that prior and marks that MAP. Where λ is
     unknown, its posterior is drawn along the path.
     """
-    results, fit = with_data(source) if isinstance(source, Fit) else (None, None)
+    fit = require_data(source) if isinstance(source, Analysis) else None
     data = fit.data if fit else dataset(source, "source")
     estimator = estimator or (fit.estimator if fit else "ridge")
-    for kind, given, known in [
-        ("estimator", estimator, list(X_LABELS)),
-        ("value of against", against, ["penalty", "dof"]),
-    ]:
-        if given not in known:
-            raise unknown(kind, given, known)
-    if not data.columns.labels:
-        raise InputError("An intercept is not penalised, so it has no path. Add a column.")
-    fit = fit if fit and fit.estimator == estimator else None
-    plain = fit is None or is_plain_ridge(fit)
-    unsure = fit.posterior.scales.get("penalty") if fit and fit.posterior and plain else None
-    if fit and not plain:
-        x, path, x_own = _general(fit, against)
+    _check_options(data, estimator, against)
+    if fit and fit.estimator != estimator:
+        fit = None  # its MAP lies on another path
+    is_plain = fit is None or fit.assumptions.prior.is_plain(data.columns)
+
+    title = TITLES[estimator]
+    x_label = X_LABELS[estimator][against]
+    if fit and not is_plain:
+        path = _general_path(fit, against)
+        title = "Ridge shrinks weights towards the prior's mean"
+        if against == "penalty":
+            x_label = "penalty, as a multiple of the fit's own"
+    elif estimator == "ridge":
+        path = _ridge_path(data, _own_penalty(fit), against)
     else:
-        own = [_own_penalty(fit)] if fit else []
-        x, path, x_own = (_ridge if estimator == "ridge" else _lasso)(data, own, against)
+        path = _lasso_path(data, _own_penalty(fit), against)
+    named, unnamed = _choose_curves(data, names, path)
 
-    ml, size, slopes = maximum_likelihood(data), np.full(len(data.names), -1.0), penalised(data)
-    size[slopes] = np.abs(path[:, slopes]).max(axis=0)
-    named = choose(data.names, names, size, most=min(12, len(slopes)))
-    faint = (
-        [] if names is not None else choose(data.names, None, size, min(MOST_CURVES, len(slopes)))
-    )
-    faint = [j for j in faint if j not in named]
-
-    (ax,), look = page.panels(max(5.2, 0.27 * len(named))), theme()
-    ax.set(xlabel=X_LABELS[estimator][against], ylabel="weight")
-    ax.set_ylim(padded([*path[:, named].flat, 0]))
+    look = theme()
+    ax = page.panel(max(5.2, 0.27 * len(named)))
+    ax.set(xlabel=x_label, ylabel="weight", ylim=padded([*path.weights[:, named].flat, 0]))
     ax.margins(x=0.015)
     if against == "dof":
         ax.locator_params(axis="x", integer=True)
     else:
         ax.set_xscale("log")
-        if not plain:
-            ax.set_xlabel("penalty, as a multiple of the fit's own")
     ax.axhline(0, **look.guide_line)
-    if faint:
-        ax.plot(x, path[:, faint], color=look.guide, lw=0.8, alpha=0.3)
-    # Neighbours differ in colour and dashes, and a halo shows which line passes over which.
-    ranks = path[0, named].argsort().argsort()
-    colours = [look.series[k % len(look.series)] for k in ranks]
-    halo = [withStroke(linewidth=4, foreground=look.paper, alpha=0.8)]
-    for j, k, colour in zip(named, ranks, colours, strict=True):
-        dashes = "-" if k // len(look.series) % 2 == 0 else (0, (4, 1.2))
-        ax.plot(x, path[:, j], c=colour, ls=dashes, lw=1.9, label=estimator, path_effects=halo)
-    # Where ML is not unique, the lasso ends at another solution than the shortest.
-    if np.abs(path[0] - ml.weights)[named].max() <= 0.03 * np.ptp(ax.get_ylim()):
-        ax.plot(np.full(len(named), x[0]), ml.weights[named], label="ML", **look.ml_mark)
-    notes = [] if ml.unique else ["ML is not unique: many weights fit the data equally well."]
-    if fit and results:
-        ax.axvline(x_own[0], color=look.guide, lw=1, ls=":")
-        mark_modes(ax, results, lambda w: (np.repeat(x_own, len(named)), w[named]))
-    if unsure:
-        _penalty_posterior(ax, data, unsure, against)
+    if unnamed:
+        ax.plot(path.x, path.weights[:, unnamed], color=look.guide, lw=0.8, alpha=0.3)
+    curves = _draw_curves(ax, path.x, path.weights[:, named], estimator)
+
+    notes = []
+    ml = maximum_likelihood(data)
+    # Where ML is not unique, the lasso starts from another solution than the shortest.
+    if np.abs(path.weights[0] - ml.weights)[named].max() <= 0.03 * np.ptp(ax.get_ylim()):
+        ax.plot(np.full(len(named), path.x[0]), ml.weights[named], label="ML", **look.ml_mark)
+    if not ml.unique:
+        notes.append("ML is not unique: many weights fit the data equally well.")
+    if fit:
+        ax.axvline(path.fit_x[0], color=look.guide, lw=1, ls=":")
+        mark_modes(ax, fit, lambda w: (np.repeat(path.fit_x, len(named)), w[named]))
+    if fit and is_plain and "penalty" in fit.scales:
+        _draw_penalty_posterior(ax, data, fit.scales["penalty"], against)
         notes.append("The posterior mean is an average of ridges, weighted by λ's posterior.")
-    texts = labels(data.names, named)
-    _name_ends(ax, x[0], path[0, named], texts, colours, left=against == "penalty")
+    _name_curves(ax, curves, labels(data.names, named), on_left=against == "penalty")
 
-    if faint:
-        notes.append(f"The {len(named)} largest of {len(slopes):,} weights are named.")
+    if unnamed:
+        notes.append(f"The {len(named)} largest of {len(data.columns.labels):,} weights are named.")
     lengths = norms(data.factor.R)
-    if plain and lengths.max() > 10 * lengths[lengths > 0].min(initial=np.inf):
+    if is_plain and lengths.max() > 10 * lengths[lengths > 0].min(initial=np.inf):
         notes.append("The columns' units differ widely: standardising puts them on one scale.")
-    title = TITLES[estimator] if plain else "Ridge shrinks weights towards the prior's mean"
-    return page.finish(title, results.setting if fit and results else "", notes, [estimator])
+    return page.finish(title, subtitle(fit) if fit else "", notes, unlisted=[estimator])
 
 
-def _own_scales(fit: Fit) -> dict[str, float]:
-    """The unknown scales at the mode or, if there is none, their posterior medians."""
-    if fit.posterior is None:
-        return {}
-    if fit.posterior.mode:
-        return dict(fit.posterior.mode.scales)
-    return {name: scale.quantile(0.5) for name, scale in fit.posterior.scales.items()}
+def _check_options(data: Dataset, estimator: str, against: str) -> None:
+    estimators = list(X_LABELS)
+    if estimator not in estimators:
+        raise unknown("estimator", estimator, estimators)
+    axes = list(X_LABELS[estimator])
+    if against not in axes:
+        raise unknown("value of against", against, axes)
+    if not data.columns.labels:
+        raise InputError("An intercept is not penalised, so it has no path. Add a column.")
 
 
-def _own_penalty(fit: Fit) -> float:
-    scales = _own_scales(fit)
-    known: Any = fit.assumptions.given(scales)
-    return scales.get("penalty") or known.l1_penalty or known.penalty
+def _at_own_scales(fit: Fit) -> Assumptions:
+    """Fix the unknown scales at the mode or, if there is none, at their posterior medians."""
+    mode = fit.reference.mode
+    if mode:
+        return fit.assumptions.given(mode.scales)
+    return fit.assumptions.given({name: scale.quantile(0.5) for name, scale in fit.scales.items()})
 
 
-def _penalty_posterior(ax: Axes, data: Dataset, penalty: Marginal, against: str) -> None:
-    """λ's density along the foot of the panel, in the axis's own variable, and its 95% interval."""
-    levels = np.linspace(0.0005, 0.9995, 2000)[np.r_[0:20:2, 20:1980:10, 1980:2000:2]]
-    values = penalty.quantile(np.append(levels, [0.025, 0.975]))
-    x, height = values, penalty.pdf(values) * values  # the density of log λ
-    if against == "dof":
-        found = spectrum(data.factor)
-        x = found.kept(values).sum(axis=1) + data.intercept
-        height = height / np.sum(found.kept(values) * found.lost(values), axis=1)  # d dof / d log λ
-    look, limits = theme(), ax.get_xlim()
-    ax.axvspan(x[-2], x[-1], color=look.posterior, alpha=0.08, lw=0, label="95% for λ")
-    low, high = ax.get_ylim()
-    ax.set(xlim=limits, ylim=(low - 0.2 * (high - low), high))
-    shape = x[:-2], 0.16 * height[:-2] / height.max()
-    options: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "alpha": 0.5, "lw": 0}
-    ax.fill_between(*shape, color=look.posterior, label="λ's posterior", **options)
+def _own_penalty(fit: Fit | None) -> list[float]:
+    """Return the penalty at which to mark the fit, in a list that is empty if there is no fit."""
+    if fit is None:
+        return []
+    if fit.exact_map is None and "penalty" in fit.scales:
+        return [float(fit.scales["penalty"].quantile(0.5))]
+    scales = _at_own_scales(fit).scales
+    return [scales.l1_penalty if fit.estimator == "lasso" else scales.penalty]
 
 
-def _general(fit: Fit, against: str) -> tuple[Array, Array, Array]:
-    """The path of any Gaussian prior, as all of its penalty is multiplied by one number."""
-    known = fit.assumptions.given(_own_scales(fit))
-    if known.gaussian.flat.all():
+def _ridge_path(data: Dataset, own: list[float], against: str) -> WeightPath:
+    penalties = np.union1d(spectrum(data.factor).penalty_grid(PATH_POINTS), own)
+    if against == "penalty":
+        return WeightPath(penalties, ridge(data, penalties), np.array(own))
+    penalties = np.append(0.0, penalties)  # this axis has room for ML itself
+    dof = _ridge_dof(data, penalties)
+    return WeightPath(dof, ridge(data, penalties), dof[np.searchsorted(penalties, own)])
+
+
+def _ridge_dof(data: Dataset, penalties: Array) -> Array:
+    return spectrum(data.factor).kept(penalties).sum(axis=1) + data.intercept
+
+
+def _lasso_path(data: Dataset, own: list[float], against: str) -> WeightPath:
+    largest = largest_penalty(data.factor) or 1.0  # from here on, every weight is zero
+    grid = np.geomspace(_smallest_lasso_penalty(data, largest), 1.5 * largest, PATH_POINTS)
+    penalties = np.union1d(grid, [largest, *own])
+    weights = lasso(data, penalties)
+    if against == "penalty":
+        return WeightPath(penalties, weights, np.array(own))
+
+    # Many penalties share a count. Take the least of them, unless the fit's own is among them.
+    dof = np.count_nonzero(weights[:, data.columns.penalised], axis=1) + data.intercept
+    counts, rows = np.unique(dof, return_index=True)
+    own_rows = np.searchsorted(penalties, own)
+    rows[np.searchsorted(counts, dof[own_rows])] = own_rows
+    rows = rows[::-1]
+    return WeightPath(dof[rows], weights[rows], dof[own_rows])
+
+
+def _smallest_lasso_penalty(data: Dataset, largest: float) -> float:
+    """Return a penalty at which the path has come within 2% of ML, if ML is unique."""
+    ml = maximum_likelihood(data)
+    if not ml.unique:
+        return largest / 1000
+    slopes = data.columns.penalised
+    for decades in 2, 3, 4, 6, 9:
+        penalty = largest / 10**decades
+        gaps = lasso(data, penalty) - ml.weights
+        if np.abs(gaps[slopes]).max() <= 0.02 * np.abs(ml.weights[slopes]).max():
+            break
+    return penalty
+
+
+def _general_path(fit: Fit, against: str) -> WeightPath:
+    """Return the path of any Gaussian prior, as all of its penalty is multiplied by one number."""
+    known = _at_own_scales(fit)
+    if known.prior.flat.all():
         raise InputError("A flat prior has no penalty to vary. Pass fit.data for ridge's path.")
 
-    def at(multiple: float) -> Any:
-        scale: Any = known.gaussian.scale
-        prior = replace(known.gaussian, scale=scale / np.sqrt(multiple))
+    def posterior_at(multiple: float) -> RegressionPosterior:
+        prior = replace(known.prior, scale=known.scales.s / np.sqrt(multiple))
         return posterior_under(replace(known, prior=prior), fit.data.columns, fit.data.factor)
 
+    # Cover the decades in which the degrees of freedom change, and the fit's own multiple of 1.
     decades = np.arange(-12, 13)
-    dof = np.array([at(10.0**k).effective_dof for k in decades])
-    moving = np.append(decades[(dof < dof[0] - 0.01) & (dof > dof[-1] + 0.01)], 0)
-    grid = np.union1d(np.logspace(moving.min() - 1, moving.max() + 1, 80), [1.0])
-    steps = [at(multiple) for multiple in grid]
-    x = grid if against == "penalty" else np.array([step.effective_dof for step in steps])
-    return x, np.array([step.mean for step in steps]), x[grid == 1]
+    dof = np.array([posterior_at(10.0**k).effective_dof for k in decades])
+    changing = (dof < dof[0] - 0.01) & (dof > dof[-1] + 0.01)
+    covered = np.append(decades[changing], 0)
+    multiples = np.union1d(np.logspace(covered.min() - 1, covered.max() + 1, 80), [1.0])
+
+    posteriors = [posterior_at(multiple) for multiple in multiples]
+    x = multiples
+    if against == "dof":
+        x = np.array([posterior.effective_dof for posterior in posteriors])
+    return WeightPath(x, np.array([posterior.mean for posterior in posteriors]), x[multiples == 1])
 
 
-def _ridge(data: Dataset, own: list[float], against: str) -> tuple[Array, Array, Array]:
-    """x and the weights, from ML's end to zero's, and the x of the fit's own penalty."""
-    found = spectrum(data.factor)
-    grid = np.union1d(found.penalty_grid(200), own)
-    if against == "penalty":
-        return grid, ridge(data, grid), np.array(own)
-    grid = np.append(0.0, grid)
-    dof = found.kept(np.append(grid, own)).sum(axis=1) + data.intercept
-    return dof[: len(grid)], ridge(data, grid), dof[len(grid) :]
+def _choose_curves(data: Dataset, names: Names, path: WeightPath) -> tuple[list[int], list[int]]:
+    """Return the weights to draw with their names, and those to draw faintly behind them."""
+    slopes = penalised(data)
+    size = np.full(len(data.names), -1.0)  # the intercept comes last
+    size[slopes] = np.abs(path.weights[:, slopes]).max(axis=0)
+    named = choose(data.names, names, size, most=min(MOST_NAMED, len(slopes)))
+    if names is not None:
+        return named, []
+    largest = choose(data.names, None, size, most=min(MOST_CURVES, len(slopes)))
+    return named, [j for j in largest if j not in named]
 
 
-def _lasso(data: Dataset, own: list[float], against: str) -> tuple[Array, Array, Array]:
-    top, ml = largest_penalty(data.factor) or 1.0, maximum_likelihood(data)
-    for decades in (2, 3, 4, 6, 9) if ml.unique else (3,):  # until the path has all but reached ML
-        gap = (lasso(data, top / 10**decades) - ml.weights)[data.columns.penalised]
-        if np.abs(gap).max() <= 0.02 * np.abs(ml.weights[data.columns.penalised]).max():
-            break
-    grid = np.union1d(np.geomspace(top / 10**decades, 1.5 * top, 200), [top, *own])
-    path = lasso(data, grid)
-    if against == "penalty":
-        return grid, path, np.array(own)
-    dof = np.count_nonzero(path[:, data.columns.penalised], axis=1) + data.intercept
-    # Many penalties share a count. Take the least of them, unless the fit's own is among them.
-    mine = np.searchsorted(grid, own)
-    rows = {dof[k]: k for k in [*range(len(grid))[::-1], *mine]}
-    kept = [rows[count] for count in sorted(rows, reverse=True)]
-    return dof[kept], path[kept], dof[mine]
+def _draw_curves(ax: Axes, x: Array, weights: Array, label: str) -> list[Line2D]:
+    """Neighbours differ in colour or dashes, and a halo shows which line passes over which."""
+    look = theme()
+    halo = [withStroke(linewidth=4, foreground=look.paper, alpha=0.8)]
+    ranks = weights[0].argsort().argsort()
+    curves = []
+    for heights, rank in zip(weights.T, ranks, strict=True):
+        cycle, k = divmod(rank, len(look.series))
+        dashes = LONG_DASHES if cycle % 2 else "-"
+        curves += ax.plot(
+            x, heights, color=look.series[k], ls=dashes, lw=1.9, label=label, path_effects=halo
+        )
+    return curves
 
 
-def _name_ends(
-    ax: Axes, x: float, ends: Array, texts: list[str], colours: list[str], left: bool
-) -> None:
-    """Names beside the curves' ends, moved apart by as little as lets them be read."""
-    low, high = ax.get_ylim()
-    order, gap = np.argsort(ends), min(0.058, 1 / len(ends))
-    steps = gap * np.arange(len(ends))
-    heights = isotonic_regression((ends[order] - low) / (high - low) - steps).x
-    heights = heights.clip(0.02, max(0.02, 0.98 - steps[-1])) + steps
-    if left:  # the names take the place of the y axis
+def _draw_penalty_posterior(ax: Axes, data: Dataset, penalty: Marginal, against: str) -> None:
+    """Draw λ's 95% interval, and along the panel's foot its density in the axis's own variable."""
+    tail = np.linspace(0.0005, 0.0095, 10)  # the tails are long, so they get closer levels
+    levels = np.concatenate([tail, np.linspace(0.01, 0.99, 197), 1 - tail[::-1]])
+    x = penalty.quantile(levels)
+    ends = penalty.quantile([0.025, 0.975])
+    density = penalty.pdf(x) * x  # of log λ
+    if against == "dof":
+        found = spectrum(data.factor)
+        density /= np.sum(found.kept(x) * found.lost(x), axis=1)  # |d dof / d log λ|
+        x = _ridge_dof(data, x)
+        ends = _ridge_dof(data, ends)
+
+    colour = theme().posterior
+    x_limits = ax.get_xlim()
+    bottom, top = ax.get_ylim()
+    ax.axvspan(ends[0], ends[1], color=colour, alpha=0.08, lw=0, label="95% for λ")
+    # The density gets a strip of its own, below the curves.
+    ax.set(xlim=x_limits, ylim=(bottom - 0.2 * (top - bottom), top))
+    heights = 0.16 * density / density.max()
+    across = ax.get_xaxis_transform()
+    ax.fill_between(
+        x, heights, color=colour, alpha=0.5, lw=0, label="λ's posterior", transform=across
+    )
+
+
+def _name_curves(ax: Axes, curves: list[Line2D], names: list[str], on_left: bool) -> None:
+    """Write the names beside the starts of their curves, on the side where ML is."""
+    side = "right" if on_left else "left"  # of a name, which faces its curve
+    name_x = -0.03 if on_left else 1.03
+    if on_left:  # the names take the place of the y axis
         ax.yaxis.set(ticks_position="right", label_position="right")
         ax.spines["left"].set_visible(False)
         ax.spines["right"].set_visible(True)
-    line = {
-        "arrowstyle": "-",
-        "color": theme().guide,
-        "lw": 0.7,
-        "shrinkB": 5,
-        "relpos": (left, 0.5),
-    }
-    for k, height in zip(order, heights, strict=True):
-        place = -0.03 if left else 1.03, height
-        name = ax.annotate(texts[k], (x, ends[k]), place, textcoords=ax.transAxes, arrowprops=line)
-        name.set(
-            ha="right" if left else "left",
-            va="center",
-            size=0.93 * float(name.get_fontsize()),
-            color=colours[k],
-        )
+
+    starts = np.array([np.asarray(curve.get_xydata())[0] for curve in curves])
+    bottom, top = ax.get_ylim()
+    heights = _spread_apart((starts[:, 1] - bottom) / (top - bottom))
+    line = {"arrowstyle": "-", "color": theme().guide, "lw": 0.7, "shrinkB": 5}
+    line["relpos"] = (float(on_left), 0.5)
+    for curve, name, start, height in zip(curves, names, starts, heights, strict=True):
+        text = ax.annotate(name, start, (name_x, height), textcoords=ax.transAxes, arrowprops=line)
+        text.set(ha=side, va="center", color=curve.get_color())
+        text.set_fontsize(0.93 * float(text.get_fontsize()))
+
+
+def _spread_apart(heights: Array) -> Array:
+    """Move heights between 0 and 1 by as little as leaves room for a name at each.
+
+    Taking away the room that the names below need leaves only the condition that the heights
+    rise, and the nearest rising heights are an isotonic regression.
+    """
+    order = np.argsort(heights)
+    room_below = min(NAME_HEIGHT, 1 / len(heights)) * np.arange(len(heights))
+    rising = isotonic_regression(heights[order] - room_below).x
+    rising = rising.clip(0.02, max(0.02, 0.98 - room_below[-1]))
+    moved = np.empty(len(heights))
+    moved[order] = rising + room_below
+    return moved

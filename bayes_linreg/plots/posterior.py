@@ -1,7 +1,8 @@
 """The posterior of each variable on its own, as a density or as an interval."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,256 +12,356 @@ from matplotlib.ticker import NullFormatter
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.least_squares import MaximumLikelihood
+from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.exact.regression import SYMBOLS, RegressionPosterior
+from bayes_linreg.fitting.result import Analysis
 from bayes_linreg.plots.labels import labels, number, plain
 from bayes_linreg.plots.marks import (
+    Aesthetic,
+    Limits,
     arviz_plot,
     hidden,
+    hide_y_axis,
     mark_modes,
     mark_truth,
+    name_rows,
     padded,
     point_to_ml,
-    window,
+    thinned,
+    weight_limits,
 )
 from bayes_linreg.plots.page import Page, plot, theme
-from bayes_linreg.plots.priors import scale_priors
-from bayes_linreg.plots.results import Results, choose, with_weights
+from bayes_linreg.plots.priors import scale_prior
+from bayes_linreg.plots.results import (
+    Names,
+    analysis_of,
+    choose,
+    choose_weights,
+    is_intercept,
+    notes_on_weights,
+    point_estimate,
+    require_weights,
+    subtitle,
+)
 from bayes_linreg.plots.style import but
 
+MOST_COLUMNS = 4  # of densities
+TITLE_LETTERS = 80  # that fit across the figure
+HEADROOM = 1.2  # times a density's peak, which leaves room for ML's mark above it
+FEWEST_DIGITS = 1e-13  # of their size: draws closer together than this leave no room for bins
 
-@plot
-def plot_posterior(page: Page, report: Any, names: Sequence[str] | None = None) -> Figure:
-    """A panel a weight, with the draws' histogram, the exact density, the MAP and ML."""
-    results = Results.of(report)
-    index, notes = results.clearest(names, most=12)
-    scales = [] if results.fit or names is not None or page.ax else list(results.scales)
-    _draw(page, results, index, scales)
-    title = "The posterior beside maximum likelihood" if results.ml else "The exact posterior"
-    return page.finish(title, results.setting, [*results.notes, *notes])
+FOREST_ROWS = 17  # in one column
+FOREST_GAP = 0.2  # of a row: the posterior lies this far above its middle, and ML this far below
+SHARED_AXIS_SDS = 120  # on a longer axis, the narrowest interval would be hidden by its own dot
 
 
 @plot
-def plot_scales(page: Page, report: Any, names: Sequence[str] | None = None) -> Figure:
-    """The prior and posterior of each unknown scale: σ, s and λ, or those of a user's model."""
-    results = Results.of(report)
-    known = list(results.scales)
-    if not known:
+def plot_posterior(page: Page, report: Analysis | Posterior, names: Names = None) -> Figure:
+    """Draw a panel for each weight, with the draws' histogram, the exact density, MAP and ML."""
+    result = analysis_of(report)
+    index, notes = choose_weights(result, names, most=12)
+    scales = []
+    if result.data is None and names is None and not page.has_one_panel:
+        scales = list(result.scales)
+    draw_densities(_density_panels(page, len(index) + len(scales)), result, index, scales)
+    title = "The posterior beside maximum likelihood" if result.ml else "The exact posterior"
+    return page.finish(title, subtitle(result), [*notes_on_weights(result), *notes])
+
+
+@plot
+def plot_scales(page: Page, report: Analysis | Posterior, names: Names = None) -> Figure:
+    """Draw the prior and posterior of each unknown scale: σ, s and λ, or a user's model's own."""
+    result = analysis_of(report)
+    scales = list(result.scales)
+    if not scales:
         raise InputError(
             "Every scale of this model is a fixed number. Give one a prior, as in "
             "fit(data, priors.HalfNormal(2), prior_sd=2)."
         )
-    index = choose(known, names, np.zeros(len(known)), len(known), kind="scale")
-    _draw(page, results, [], [known[k] for k in index])
-    return page.finish("What the data say of the scales", results.setting)
+    index = choose(scales, names, np.zeros(len(scales)), most=len(scales), kind="scale")
+    draw_densities(_density_panels(page, len(index)), result, [], [scales[k] for k in index])
+    return page.finish("What the data say of the scales", subtitle(result))
 
 
-def _draw(page: Page, results: Results, index: list[int], scales: list[str]) -> None:
-    count = len(index) + len(scales)
-    columns = count if count < 4 else 3 if count in (5, 6, 9) else 4
-    rows = -(-count // columns)
-    densities(page.panels(3.8 if rows == 1 else 1.9 * rows, count, columns), results, index, scales)
+def _density_panels(page: Page, count: int) -> list[Axes]:
+    if count <= MOST_COLUMNS:
+        return page.panels(3.8, count)
+    columns = 3 if count in (5, 6, 9) else MOST_COLUMNS  # whichever leaves fewer empty cells
+    return page.panels(1.9 * math.ceil(count / columns), count, columns)
 
 
-def densities(axes: list[Axes], results: Results, index: list[int], scales: list[str]) -> None:
-    """The weights on the first panels, and the scales on the rest."""
-    columns = min(4, len(axes))
-    for ax, j, label in zip(axes, index, labels(results.names, index, 80 // columns), strict=False):
-        ax.set(title=label, xlim=window(results, j, 3.5))
-        weight_density(ax, results, j)
+def draw_densities(axes: list[Axes], result: Analysis, index: list[int], scales: list[str]) -> None:
+    """Draw the weights on the first panels, and the scales on the rest."""
+    columns = min(MOST_COLUMNS, len(axes))
+    letters = TITLE_LETTERS // columns
+    titles = labels(result.names, index, letters)
+    for ax, j, title in zip(axes[: len(index)], index, titles, strict=True):
+        ax.set(title=title, xlim=weight_limits(result, j, sds=3.5))
+        draw_weight_density(ax, result, j)
     for ax, name in zip(axes[len(index) :], scales, strict=True):
-        ax.set_title(SYMBOLS.get(name) or plain(name, 80 // columns))
-        _scale_density(ax, results, name)
+        ax.set_title(SYMBOLS.get(name) or plain(name, letters))
+        _draw_scale_density(ax, result, name)
     for ax in axes:
         if ax.get_xscale() == "linear":
             ax.locator_params(axis="x", nbins=max(3, 8 // columns))
 
 
-def weight_density(ax: Axes, results: Results, j: int) -> None:
-    """The draws and exact density of weight j, with the MAP and ML, within the limits set."""
+def draw_weight_density(ax: Axes, result: Analysis, j: int) -> None:
+    """Draw the draws and exact density of weight j, with the MAP and ML, within the limits set."""
     look = theme()
-    if results.samples is not None:
-        _histogram(ax, results.samples[..., j], results.draws_label)
-    if results.posterior:
-        core = results.centre[j] + results.spread[j] * np.linspace(-6, 6, 241)
-        x = np.union1d(core, np.linspace(*ax.get_xlim(), 201))
-        ax.plot(x, results.posterior.marginals[j].pdf(x), c=look.posterior, label="exact posterior")
-    _bare_y(ax, ax.dataLim.y1 if ax.has_data() else 1)
+    left, right = ax.get_xlim()
+    if result.samples is not None:
+        _draw_histogram(ax, result.samples[..., j], result.draws_label)
+    if result.posterior:
+        around_peak = result.centre[j] + result.spread[j] * np.linspace(-6, 6, 241)
+        x = np.union1d(around_peak, np.linspace(left, right, 201))
+        ax.plot(x, result.posterior.marginals[j].pdf(x), c=look.posterior, label="exact posterior")
+    peak = ax.dataLim.y1 if ax.has_data() else 1
+    hide_y_axis(ax, top=HEADROOM * peak)
 
-    across = ax.get_xaxis_transform()
-    ax.axvline(results.estimate[0][j], ymax=0.8, color=look.estimator(results.estimator), lw=1.3)
-    mark_modes(ax, results, lambda w: (w[j], 0.12), transform=across)
-    mark_truth(ax, results, lambda w: (w[j], 0.3), transform=across)
-    if results.ml:
-        low, high = ax.get_xlim()
-        if low <= (ml := results.ml.weights[j]) <= high:
-            line = but(look.ml_mark | look.ml_line, markevery=[1])
-            ax.plot([ml, ml], [0, 0.93], transform=across, label="ML", **line)
-        point_to_ml(ax, ml, 0.93, ax.transAxes)
+    across = ax.get_xaxis_transform()  # heights run from 0 to 1
+    colour = look.estimator(result.estimator)
+    ax.axvline(point_estimate(result).weights[j], ymax=0.8, color=colour, lw=1.3)
+    mark_modes(ax, result, lambda w: (w[j], 0.12), transform=across)
+    mark_truth(ax, result, lambda w: (w[j], 0.3), transform=across)
+    if result.ml:
+        ml = result.ml.weights[j]
+        if left <= ml <= right:
+            pin = but(look.ml_mark | look.ml_line, markevery=[1])
+            ax.plot([ml, ml], [0, 0.93], transform=across, label="ML", **pin)
+        else:
+            point_to_ml(ax, ml, 0.93, ax.transAxes)
 
 
-def _scale_density(ax: Axes, results: Results, name: str) -> None:
+def _draw_histogram(ax: Axes, samples: Array, label: str) -> None:
+    whole_range = np.ptp(samples)
+    if whole_range <= FEWEST_DIGITS * np.abs(samples).max():
+        return
+    # Heavy tails stretch the range, so keep 24 bins across the middle 99%.
+    middle = np.ptp(np.quantile(samples, [0.005, 0.995])) or whole_range
+    bins = int(np.clip(24 * whole_range / middle, 32, 2000))
+    visuals = hidden(
+        "dist", "remove_axis", "credible_interval", "point_estimate", "point_estimate_text", "title"
+    )
+    visuals["face"] = {"color": theme().draws, "alpha": 0.55, "linewidth": 0, "label": label}
+    stats = {"dist": {"bins": bins, "density": True}}
+    arviz_plot("dist", samples[..., None], [ax], kind="hist", stats=stats, visuals=visuals)
+
+
+def _draw_scale_density(ax: Axes, result: Analysis, name: str) -> None:
     """λ spans orders of magnitude, so its density is that of log λ, on a logarithmic axis."""
-    look, marginal, samples = theme(), results.scales[name], results.scale_samples.get(name)
-    low, lower, median, upper, high = marginal.quantile([0.001, 0.025, 0.5, 0.975, 0.999])
-    high = min(high, 2 * upper - lower)
+    look = theme()
+    marginal = result.scales[name]
+    samples = result.scale_samples.get(name)
+    least, lower, median, upper, most = marginal.quantile([0.001, 0.025, 0.5, 0.975, 0.999])
+    most = min(most, 2 * upper - lower)  # a long tail would squeeze the rest
     if samples is not None:
-        low, high = min(low, np.quantile(samples, 0.02)), max(high, np.quantile(samples, 0.98))
-    logarithmic = name == "penalty" and low > 0
-    if logarithmic:
-        ax.set_xscale("log")
+        least = min(least, np.quantile(samples, 0.02))
+        most = max(most, np.quantile(samples, 0.98))
+
+    if name == "penalty" and least > 0:
+        x = np.geomspace(min(least, lower / 4), max(most, upper * 4), 400)
+        along_axis = np.log(x)
+        jacobian = x
+        ax.set(xscale="log", xlim=(x[0], x[-1]))
         ax.xaxis.set_minor_formatter(NullFormatter())
-        x = np.geomspace(min(low, lower / 4), max(high, upper * 4), 400)
     else:
-        left, right = padded([low, high], 0.15)
-        x = np.linspace(max(left, 0) if low > 0 else left, right, 801)[1:]
-    jacobian = x if logarithmic else 1.0
+        left, right = padded([least, most], 0.15)
+        if least > 0:
+            left = max(left, 0)
+        x = np.linspace(left, right, 801)[1:]  # the density may be infinite at 0
+        along_axis = x
+        jacobian = np.ones(len(x))
+        ax.set_xlim(left, right)
+
     if samples is not None:
-        edges = x[:: len(x) // 40]
-        widths = np.diff(np.log(edges) if logarithmic else edges)
-        heights = np.histogram(samples, edges)[0] / samples.size / widths
-        ax.stairs(heights, edges, fill=True, fc=look.draws, alpha=0.55, label=results.draws_label)
+        edges = thinned(len(x), most=40)
+        counts, _ = np.histogram(samples, x[edges])
+        heights = counts / samples.size / np.diff(along_axis[edges])
+        label = result.draws_label
+        ax.stairs(heights, x[edges], fill=True, fc=look.draws, alpha=0.55, label=label)
     ax.plot(x, marginal.pdf(x) * jacobian, color=look.posterior, label="exact posterior")
-    _bare_y(ax, ax.dataLim.y1)
-    ours = isinstance(results.posterior, RegressionPosterior) and results.posterior.assumptions
-    if ours and (prior := scale_priors(ours).get(name)):
-        ax.plot(x, prior(x) * jacobian, color=look.prior, ls="-.", label="prior")
-    ax.set_xlim(x[0] if logarithmic else 2 * x[0] - x[1], x[-1])
+    hide_y_axis(ax, top=HEADROOM * ax.dataLim.y1)
+    if isinstance(result.posterior, RegressionPosterior):
+        prior = scale_prior(result.posterior.assumptions, name, x)
+        if prior is not None:
+            ax.plot(x, prior * jacobian, color=look.prior, ls="-.", label="prior")
     ax.set_xlabel(f"median {number(median)}\n95%: {number(lower)} to {number(upper)}", size="small")
 
 
-def _bare_y(ax: Axes, peak: float) -> None:
-    ax.set(ylim=(0, 1.2 * peak), yticks=[])
-    ax.spines["left"].set_visible(False)
+class ForestPanel(NamedTuple):
+    """One Axes of a forest plot, and the weights that it shows."""
+
+    ax: Axes
+    weights: list[int]
+    limits: Limits
+    depth: int  # in rows, some of which may be empty so that it lines up with its neighbour
 
 
-def _histogram(ax: Axes, samples: Array, label: str) -> None:
-    """Draws that float64 can hardly tell apart leave no room for bins."""
-    if np.ptp(samples) > 1e-13 * np.abs(samples).max():
-        face = {"color": theme().draws, "alpha": 0.55, "linewidth": 0, "label": label}
-        unused = "credible_interval", "point_estimate", "point_estimate_text", "title"
-        # Heavy tails stretch the range, so keep 24 bins across the middle 99%.
-        middle = np.ptp(np.quantile(samples, [0.005, 0.995])) or np.ptp(samples)
-        bins = int(np.clip(24 * np.ptp(samples) / middle, 32, 2000))
-        arviz_plot(
-            "dist",
-            samples[..., None],
-            [ax],
-            kind="hist",
-            stats={"dist": {"bins": bins, "density": True}},
-            visuals=hidden("dist", "remove_axis", *unused) | {"face": face},
-        )
-
-
-GAP = 0.2  # of a row: the posterior lies this far above its middle, and ML this far below
-SHARED = 120  # one axis will do while it is at most this many of the smallest sd long
+class Forest(NamedTuple):
+    panels: list[ForestPanel]
+    columns: int
 
 
 @plot
-def plot_forest(page: Page, report: Any, names: Sequence[str] | None = None) -> Figure:
-    """95% intervals for each weight. Where their scales differ, each row has its own axis.
+def plot_forest(page: Page, report: Analysis | Posterior, names: Names = None) -> Figure:
+    """Draw each weight's 95% intervals. Where their scales differ, each row has its own axis.
 
     On a given `ax` all share one axis, and the intercept is left out unless it is named.
     """
-    results, look = with_weights(report), theme()
-    marks = np.column_stack(
-        [np.zeros(len(results.names)), *(results.ml.interval() if results.ml else ())]
-    )
+    result = require_weights(report)
+    most_columns = 1 if page.has_one_panel else 3
+    index, notes = choose_weights(result, names, most=most_columns * FOREST_ROWS)
+    # An intercept is in other units than the rest, so it stands apart unless it is alone.
+    together = [j for j in index if not is_intercept(result, j)] or index
+    apart = [j for j in index if j not in together]
 
-    def limits(rows: Sequence[int]) -> tuple[float, float]:
-        return padded([window(results, j, 2, marks[j], near=25) for j in rows], 0)
-
-    index, notes = results.clearest(names, most=17 if page.ax else 51)
-    # An intercept is in other units than the rest, so it stands apart.
-    apart = [[j] for j in index if results.is_intercept(j) and len(index) > 1]
-    rest = [j for j in index if [j] not in apart]
-    if page.ax:
-        index = rest if names is None else index
-        axes, groups, views, columns = page.panels(0), [index], [(limits(index), len(index))], 1
-        axes[0].set_xlabel("weight")
-    elif np.ptp(whole := limits(rest)) <= SHARED * results.spread[rest].min() or len(rest) == 1:
-        short = max(len(results.names[j]) for j in rest) < 10
-        columns = min(3 if short else 2, -(-len(rest) // 17))
-        groups = [group.tolist() for group in np.array_split(rest, columns)]
-        depth, rows = len(groups[0]), len(apart) + 1
-        ratios = [1] * len(apart) + [depth]
-        height = 1 + 0.4 * depth + 0.8 * len(apart)
-        axes = page.panels(height, rows * columns, columns, height_ratios=ratios)
-        for spare in axes[1:-columns] if apart else []:
-            spare.remove()
-        axes = axes[: len(apart)] + axes[-columns:]
-        views = [(limits(group), 1) for group in apart] + [(whole, depth)] * columns
-        groups = apart + groups
-        for ax in axes[-columns:]:
-            ax.set_xlabel("weight")
+    if page.has_one_panel:
+        forest = _on_one_axis(page, result, together if names is None else index, [], columns=1)
+    elif _can_share_an_axis(result, together):
+        if max(len(result.names[j]) for j in together) >= 10:
+            most_columns = 2
+        columns = min(most_columns, math.ceil(len(together) / FOREST_ROWS))
+        forest = _on_one_axis(page, result, together, apart, columns)
     else:
-        index, notes = results.clearest(names, most=24)
+        index, notes = choose_weights(result, names, most=24)
         notes.append("The weights' scales differ, so each has an axis of its own.")
-        columns, groups = 1 if len(index) < 6 else 2, [[j] for j in index]
-        axes = page.panels(0.3 + 0.88 * -(-len(index) // columns), len(index), columns)
-        views = [(limits([j]), 1) for j in index]
+        forest = _on_their_own_axes(page, result, index)
 
-    text = dict(zip(index, labels(results.names, index, 6 + 24 // columns), strict=True))
-    for ax, group, (view, depth) in zip(axes, groups, views, strict=True):
-        ax.set(xlim=view, ylim=(depth - 0.5, -0.55))
-        ax.set_yticks(range(len(group)), [text[j] for j in group], size="medium")
-        ax.tick_params(axis="y", length=0, pad=9)
-        ax.grid(False, axis="y")
-        ax.spines["left"].set_visible(False)
-        ax.locator_params(axis="x", nbins=5 if columns > 1 else 8)
-        ax.axvline(0, **look.guide_line)
-        for row in range(1, len(group), 2):
-            ax.axhspan(row - 0.5, row + 0.5, color=look.guide, alpha=0.09, lw=0, zorder=0)
-    gap = GAP if results.ml else 0.0
-    if results.samples is not None:
-        _sampled(axes, groups, results.samples, results.draws_label, gap)
-    for ax, group in zip(axes, groups, strict=True):
-        _exact(ax, group, results, gap)
-    title = "95% intervals, with and without the prior" if results.ml else "95% intervals"
-    return page.finish(title, results.setting, [*results.notes, *_lacks(results.ml, index), *notes])
+    shown = [j for panel in forest.panels for j in panel.weights]
+    letters = 6 + 24 // forest.columns
+    texts = dict(zip(shown, labels(result.names, shown, letters), strict=True))
+    for panel in forest.panels:
+        _draw_rows(panel, [texts[j] for j in panel.weights])
+        panel.ax.locator_params(axis="x", nbins=5 if forest.columns > 1 else 8)
+    gap = FOREST_GAP if result.ml else 0.0
+    if result.samples is not None:
+        _draw_sampled_intervals(forest.panels, result.samples[..., shown], result.draws_label, gap)
+    for panel in forest.panels:
+        _draw_exact_intervals(panel, result, gap)
+        if result.ml:
+            _draw_ml_intervals(panel, result.ml)
+
+    title = "95% intervals, with and without the prior" if result.ml else "95% intervals"
+    notes = [*notes_on_weights(result), *_notes_on_errors(result.ml, shown), *notes]
+    return page.finish(title, subtitle(result), notes)
 
 
-def _sampled(
-    axes: list[Axes], groups: list[list[int]], samples: Array, label: str, gap: float
+def _forest_limits(result: Analysis, weights: Sequence[int]) -> Limits:
+    """Return limits that hold these weights, and also zero and ML's intervals if they are near."""
+    marks = [np.zeros(len(result.names))]
+    if result.ml:
+        marks.extend(result.ml.interval())
+    ends = [weight_limits(result, j, 2, [mark[j] for mark in marks], near=25) for j in weights]
+    return padded(ends, margin=0)
+
+
+def _can_share_an_axis(result: Analysis, weights: list[int]) -> bool:
+    left, right = _forest_limits(result, weights)
+    narrowest = float(result.spread[weights].min())
+    return len(weights) == 1 or right - left <= SHARED_AXIS_SDS * narrowest
+
+
+def _on_one_axis(
+    page: Page, result: Analysis, together: list[int], apart: list[int], columns: int
+) -> Forest:
+    """Divide the weights among columns with the same limits, below a row for each one apart."""
+    depth = math.ceil(len(together) / columns)
+    height = 1 + 0.4 * depth + 0.8 * len(apart)
+    ratios = [1] * len(apart) + [depth]
+    axes = page.panels(height, len(ratios) * columns, columns, height_ratios=ratios)
+    panels = []
+    for row, j in enumerate(apart):
+        ax, *spares = axes[row * columns : (row + 1) * columns]
+        for spare in spares:
+            spare.remove()
+        panels.append(ForestPanel(ax, [j], _forest_limits(result, [j]), depth=1))
+    limits = _forest_limits(result, together)
+    for ax, weights in zip(axes[-columns:], np.array_split(together, columns), strict=True):
+        ax.set_xlabel("weight")
+        panels.append(ForestPanel(ax, weights.tolist(), limits, depth))
+    return Forest(panels, columns)
+
+
+def _on_their_own_axes(page: Page, result: Analysis, index: list[int]) -> Forest:
+    columns = 1 if len(index) < 6 else 2
+    axes = page.panels(0.3 + 0.88 * math.ceil(len(index) / columns), len(index), columns)
+    panels = [
+        ForestPanel(ax, [j], _forest_limits(result, [j]), depth=1)
+        for ax, j in zip(axes, index, strict=True)
+    ]
+    return Forest(panels, columns)
+
+
+def _draw_rows(panel: ForestPanel, names: list[str]) -> None:
+    """Name the rows, shade every second one, and draw a line at zero."""
+    ax = panel.ax
+    ax.set(xlim=panel.limits, ylim=(panel.depth - 0.5, -0.55))
+    name_rows(ax, names)
+    ax.tick_params(axis="y", pad=9)
+    ax.grid(False, axis="y")
+    ax.axvline(0, **theme().guide_line)
+    for row in range(1, len(names), 2):
+        ax.axhspan(row - 0.5, row + 0.5, color=theme().guide, alpha=0.09, lw=0, zorder=0)
+
+
+def _draw_sampled_intervals(
+    panels: list[ForestPanel], samples: Array, label: str, gap: float
 ) -> None:
+    """Have ArviZ draw the interval of each weight's draws. `samples` follow the panels' order."""
+    axes = [panel.ax for panel in panels for _ in panel.weights]
+    heights = [row - gap for panel in panels for row in range(len(panel.weights))]
+    visuals = hidden("trunk", "point_estimate", "ticklabels", "remove_axis")
     band = {"color": theme().draws, "width": 9, "alpha": 0.6, "solid_capstyle": "butt"}
-    unused = hidden("trunk", "point_estimate", "ticklabels", "remove_axis")
+    visuals["twig"] = band | {"label": label}
     arviz_plot(
         "forest",
-        samples[..., [j for group in groups for j in group]],
-        [ax for ax, group in zip(axes, groups, strict=True) for _ in group],
-        {"y": ("weight", [row - gap for group in groups for row in range(len(group))])},
+        samples,
+        axes,
+        {"y": Aesthetic("weight", heights)},
         combined=True,
         labels=[],
         ci_kind="eti",
         ci_probs=(0.5, 0.95),
-        visuals=unused | {"twig": band | {"label": label}},
+        visuals=visuals,
     )
 
 
-def _exact(ax: Axes, group: list[int], results: Results, gap: float) -> None:
-    rows, look = np.arange(len(group)), theme()
-    if results.posterior:
-        low, high = results.posterior.marginals[group].interval()
-        ax.hlines(rows - gap, low, high, look.posterior, zorder=3, label="exact posterior")
-    mark_modes(ax, results, lambda w: (w[group], rows - gap))
-    mark_truth(ax, results, lambda w: (w[group], rows), ms=13)
-    if results.ml is None:
-        return
-    low, high = (end[group] for end in results.ml.interval())
-    ml, (left, right) = results.ml.weights[group], ax.get_xlim()
-    inside = (left <= ml) & (ml <= right)
+def _draw_exact_intervals(panel: ForestPanel, result: Analysis, gap: float) -> None:
+    ax = panel.ax
+    rows = np.arange(len(panel.weights))
+    if result.posterior:
+        low, high = result.posterior.marginals[panel.weights].interval()
+        ax.hlines(rows - gap, low, high, theme().posterior, zorder=3, label="exact posterior")
+    mark_modes(ax, result, lambda w: (w[panel.weights], rows - gap))
+    mark_truth(ax, result, lambda w: (w[panel.weights], rows), ms=13)
+
+
+def _draw_ml_intervals(panel: ForestPanel, ml: MaximumLikelihood) -> None:
+    ax = panel.ax
+    look = theme()
+    left, right = panel.limits
+    heights = np.arange(len(panel.weights)) + FOREST_GAP
+    weights = ml.weights[panel.weights]
+    low, high = (ends[panel.weights] for ends in ml.interval())
+
+    inside = (left <= weights) & (weights <= right)
     if inside.any():
-        ax.plot(ml[inside], rows[inside] + gap, label="ML", **look.ml_mark)
-    if (drawn := inside & np.isfinite(low)).any():
-        ax.hlines(rows[drawn] + gap, low[drawn], high[drawn], look.ml, label="ML's interval")
-    for edge, marker, beyond in (left, "<", low < left), (right, ">", high > right):
-        for row in rows[inside & beyond]:
-            ax.plot(edge, row + gap, marker, color=look.ml, clip_on=False)
-    for row in rows:
-        point_to_ml(ax, ml[row], row + 1.3 * gap, ax.get_yaxis_transform(), (high - ml)[row])
+        ax.plot(weights[inside], heights[inside], label="ML", **look.ml_mark)
+    drawn = inside & np.isfinite(low)
+    if drawn.any():
+        ax.hlines(heights[drawn], low[drawn], high[drawn], look.ml, label="ML's interval")
+    # An arrowhead shows that an interval runs past the edge.
+    for height in heights[inside & (low < left)]:
+        ax.plot(left, height, "<", color=look.ml, clip_on=False)
+    for height in heights[inside & (high > right)]:
+        ax.plot(right, height, ">", color=look.ml, clip_on=False)
+    for row in np.flatnonzero(~inside):
+        half_width = high[row] - weights[row]
+        point_to_ml(ax, weights[row], heights[row] + 0.06, ax.get_yaxis_transform(), half_width)
 
 
-def _lacks(ml: MaximumLikelihood | None, index: list[int]) -> list[str]:
+def _notes_on_errors(ml: MaximumLikelihood | None, index: list[int]) -> list[str]:
     if ml and not ml.residual_dof:
         return ["ML has no standard errors: there are no residual degrees of freedom."]
     if ml and np.isnan(ml.standard_errors[index]).any():

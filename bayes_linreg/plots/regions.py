@@ -1,8 +1,10 @@
-"""The likelihood and the posterior as regions in the plane of two weights."""
+"""The likelihood and the posterior as regions in the plane of two weights.
+
+An outline is an array of points, one a row. A view is the array [[left, right], [bottom, top]].
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,19 +17,21 @@ from bayes_linreg.exact.row_space import rounding_level
 from bayes_linreg.plots.marks import padded
 from bayes_linreg.plots.page import theme
 
-MASSES = np.array([0.5, 0.95])
+MASSES = np.array([0.5, 0.95])  # of the inner and the outer outline
 RADII = np.sqrt(-2 * np.log1p(-MASSES))  # of the circles that hold so much of N(0, I)
 NOT_GAUSSIAN = (
     "With unknown scales the posterior is not Gaussian: its ellipses are fitted to draws."
 )
 ENDLESS = 1e3  # widths of the view: an ellipse this long looks like the strip that it stands for
+MOST_NUMBERS = 4_000_000  # in the draws of all the weights, to which an ellipse is fitted
+
 _ANGLES = np.linspace(0, 2 * np.pi, 361)
 CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 DIAMOND = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1], [1, 0]])
+SQUARE = np.array([[1.0, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]])
 
 
-@dataclass(frozen=True, eq=False)
-class Ellipse:
+class Ellipse(NamedTuple):
     """A Gaussian in the plane. The rows of `axes` reach one sd from the centre."""
 
     centre: Array
@@ -41,11 +45,12 @@ class Ellipse:
 
 
 def posterior_outlines(posterior: Posterior, pair: list[int]) -> list[Array]:
-    """Ellipses that hold 50% and 95%: exactly for a Gaussian, and otherwise of exact draws."""
+    """Return ellipses that hold 50% and 95% of a Gaussian posterior, or else of exact draws."""
     if not posterior.scales:
         return _ellipse(posterior.mean[pair], posterior.cov_root(pair)).outlines()
-    count = int(np.clip(4e6 // len(posterior.names), 1000, 20_000))
-    draws = inner = posterior.sample(count)[:, pair]
+    count = int(np.clip(MOST_NUMBERS // len(posterior.names), 1000, 20_000))
+    draws = posterior.sample(count)[:, pair]
+    inner = draws
     for _ in range(3):  # the tails may have no variance, so take the shape from the inner 90%
         centre = inner.mean(axis=0)
         ellipse = _ellipse(centre, (inner - centre).T)
@@ -55,58 +60,76 @@ def posterior_outlines(posterior: Posterior, pair: list[int]) -> list[Array]:
 
 
 def _ellipse(centre: Array, root: Array) -> Ellipse:
-    """From a root of the covariance, since the covariance itself would lose a thin ellipse."""
+    """Work from a root of the covariance, since the covariance itself would lose a thin ellipse."""
     sd = norms(root, axis=1)
     U, lengths, _ = svd(root / sd[:, None], full_matrices=False)
     return Ellipse(centre, (U * lengths).T * sd)
 
 
-def profile(factor: Factor, chosen: Sequence[int]) -> Array:
-    """M, such that moving these weights from ML by v, and refitting the rest, costs ‖Mv‖²."""
-    A = factor.design
-    lengths = np.where(norms(A) > 0, norms(A), 1.0)
-    A, noise = A / lengths, 4 * rounding_level(factor)
-    M, others = A[:, chosen], np.delete(A, chosen, axis=1)
-    U, singular, _ = svd(others, full_matrices=False)
-    explained = U[:, singular > noise]
-    _, singular, Vt = svd(M - explained @ (explained.T @ M), full_matrices=False)
+def profile(factor: Factor, chosen: list[int]) -> Array:
+    """Return the square matrix M that gives the profile likelihood of the chosen weights.
+
+    Moving them from ML by v, and refitting the rest, adds ‖Mv‖² to the residual sum of squares.
+    """
+    lengths = norms(factor.design)
+    lengths[lengths == 0] = 1.0
+    A = factor.design / lengths
+    rounding = 4 * rounding_level(factor)  # two SVDs and a projection add to the factor's own
+
+    # Remove from the chosen columns whatever the others can explain.
+    U, singular, _ = svd(np.delete(A, chosen, axis=1), full_matrices=False)
+    others = U[:, singular > rounding]
+    unexplained = A[:, chosen] - others @ (others.T @ A[:, chosen])
+
+    _, singular, Vt = svd(unexplained, full_matrices=False)
+    singular[singular <= rounding] = 0.0
     M = np.zeros((len(chosen), len(chosen)))
-    M[: len(Vt)] = np.where(singular > noise, singular, 0.0)[:, None] * Vt
-    return M * lengths[list(chosen)]
+    M[: len(Vt)] = singular[:, None] * Vt
+    return M * lengths[chosen]
 
 
-def likelihood(M: Array, centre: Array, noise_sd: float, view: Array) -> Ellipse:
-    """exp(−‖M(w − centre)‖²/2σ²), endless in any direction that the data cannot see."""
+def likelihood(M: Array, ml: Array, noise_sd: float, view: Array) -> Ellipse:
+    """Return exp(−‖M(w − ml)‖²/2σ²) as an ellipse, which is endless along M's null space."""
     spans = np.ptp(view, axis=1)
     _, steepness, directions = svd(M * (spans / noise_sd))
-    return Ellipse(centre, directions / np.maximum(steepness, 1 / ENDLESS)[:, None] * spans)
+    steepness = np.maximum(steepness, 1 / ENDLESS)
+    return Ellipse(ml, directions / steepness[:, None] * spans)
 
 
 def shade(
-    ax: Axes, outlines: Sequence[Array], colour: str, label: str, alpha: float, ls: str = "-"
+    ax: Axes,
+    outlines: Sequence[Array],
+    colour: str,
+    label: str,
+    alpha: float,
+    ls: str = "-",
+    zorder: float = 2,
 ) -> None:
-    """Nested regions, darker where they overlap. The posterior's cover the others."""
-    on_top = colour == theme().posterior
-    order = 3 if on_top else 2
-    if alpha and on_top and outlines:  # blue over orange would be mud
-        ax.fill(*outlines[-1].T, color=theme().paper, alpha=0.7, lw=0, zorder=order)
+    """Draw nested regions, which are darker where they overlap."""
     for outline in outlines:
         if alpha:
-            ax.fill(*outline.T, color=colour, alpha=alpha, lw=0, zorder=order)
-        ax.plot(*outline.T, color=colour, lw=1.7, ls=ls, label=label, zorder=order + 0.5)
+            ax.fill(*outline.T, color=colour, alpha=alpha, lw=0, zorder=zorder)
+        ax.plot(*outline.T, color=colour, lw=1.7, ls=ls, label=label, zorder=zorder + 0.5)
 
 
-def view_of(points: Any, equal: bool, margin: float = 0.08) -> Array:
-    """Limits for x and y around the points, with equal spans if that squeezes neither too much."""
+def shade_posterior(ax: Axes, outlines: Sequence[Array], label: str, alpha: float) -> None:
+    """Draw the posterior's regions over the others, which are paled so that no colours mix."""
+    if alpha and outlines:
+        ax.fill(*outlines[-1].T, color=theme().paper, alpha=0.7, lw=0, zorder=3)
+    shade(ax, outlines, theme().posterior, label, alpha, zorder=3)
+
+
+def view_of(points: Sequence[Array], equal: bool, margin: float = 0.08) -> Array:
+    """Return a view around the points. `equal` asks for x and y on the same scale."""
     view = np.array([padded(values, margin) for values in np.vstack(points).T])
     spans = np.ptp(view, axis=1)
-    if equal and spans.max() < 6 * spans.min():
+    if equal and spans.max() < 6 * spans.min():  # or else the picture would be a sliver
         view += np.outer(spans.max() - spans, [-0.5, 0.5])
     return view
 
 
-def frame(ax: Axes, view: Array, x_label: str, y_label: str) -> None:
-    """A square panel on the view, with a cross through the origin."""
+def square_panel(ax: Axes, view: Array, x_label: str, y_label: str) -> None:
+    """Set up a square panel on the view, with a cross through the origin."""
     ax.set(xlim=view[0], ylim=view[1], xlabel=x_label, ylabel=y_label, box_aspect=1)
     ax.spines[:].set_visible(True)
     ax.locator_params(nbins=5)

@@ -1,204 +1,207 @@
-"""What the plots need of a result, whether it is a fit, a check or a posterior alone."""
+"""What a plot takes from a result: which weights to show, their estimate, draws and captions."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from bayes_linreg.checks.report import Report
 from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.validation import Array
 from bayes_linreg.display import counted
 from bayes_linreg.errors import InputError, unknown
-from bayes_linreg.exact.least_squares import MaximumLikelihood
-from bayes_linreg.exact.marginals import Marginal
 from bayes_linreg.exact.posterior import Posterior
-from bayes_linreg.fitting.result import Fit
+from bayes_linreg.fitting.result import Analysis, Fit
 from bayes_linreg.plots.labels import labels, number
+
+Names = Sequence[str] | str | None
 
 MOST_NAMES = 60
 NO_CLOSED_FORM = "Under a Laplace prior the posterior has no closed form; only a check draws it."
 
 
-@dataclass(frozen=True, eq=False)
-class Results:
-    """Each part that a result lacks is None. Vectors follow `names`."""
-
-    names: tuple[str, ...]
-    posterior: Posterior | None
-    centre: Array  # these two are finite whatever the posterior's tails
-    spread: Array
-    mode: Array | None
-    fit: Fit | None = None  # only if it has data
-    map: Array | None = None
-    samples: Array | None = None
-    scale_samples: dict[str, Array] = field(default_factory=dict)
-    draws_label: str = "PyMC's draws"
-
-    @classmethod
-    def of(cls, value: Any) -> Results:
-        drawn: dict[str, Any] = {"samples": getattr(value, "samples", None)}
-        drawn["scale_samples"] = getattr(value, "scale_samples", {})
-        if isinstance(value, Fit) and value.data is not None:
-            exact = value.posterior, value.centre, value.spread, value.exact_map
-            return cls(value.names, *exact, fit=value, map=value.map, **drawn)
-        posterior = getattr(value, "posterior", value)
-        if not isinstance(posterior, Posterior):
-            raise InputError(
-                f"This plot needs a fit, a check or a posterior, not {type(value).__name__}. "
-                "Pass check(data) or fit(data)."
-            )
-        low, centre, high = posterior.marginals.quantile([[0.16], [0.5], [0.84]])
-        mode = posterior.mode.weights if posterior.mode else None
-        drawn |= {"map": value.map} if isinstance(value, Fit) else {"draws_label": "the draws"}
-        return cls(posterior.names, posterior, centre, (high - low) / 2, mode, **drawn)
-
-    @property
-    def data(self) -> Dataset | None:
-        return self.fit.data if self.fit else None
-
-    @property
-    def ml(self) -> MaximumLikelihood | None:
-        return self.fit.ml if self.fit else None
-
-    @property
-    def scales(self) -> Mapping[str, Marginal]:
-        return self.posterior.scales if self.posterior else {}
-
-    @property
-    def truth(self) -> Array | None:
-        return self.data.true_weights if self.data else None
-
-    @property
-    def estimator(self) -> str:
-        return self.fit.estimator if self.fit else "ridge"
-
-    @cached_property
-    def estimate(self) -> tuple[Array, str]:
-        """The exact MAP or, where there is none, the posterior's mean or median; and its name."""
-        if self.mode is not None:
-            return self.mode, f"MAP = {self.estimator}" if self.fit else "exact MAP"
-        if self.posterior and np.isfinite(self.posterior.mean).all():
-            return self.posterior.mean, "posterior mean"
-        return self.centre, "posterior median"
-
-    @property
-    def notes(self) -> list[str]:
-        """What is missing from a plot of the weights."""
-        notes = list(self.ml.notes) if self.ml else []
-        if self.posterior is None and self.samples is None:
-            notes.append(NO_CLOSED_FORM)
-        return notes
-
-    def is_intercept(self, j: int) -> bool:
-        return self.data is not None and j not in penalised(self.data)
-
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, dict[str, Array], str]:
-        """Weights and their scales, from the sampler if there was one, and whose they are."""
-        if self.samples is not None:
-            chain, step = (rng.integers(size, size=count) for size in self.samples.shape[:2])
-            scales = {name: values[chain, step] for name, values in self.scale_samples.items()}
-            return self.samples[chain, step], scales, self.draws_label
-        if self.posterior is None:
-            raise InputError("A Laplace prior's posterior has no closed form. Pass check(data).")
-        return *self.posterior.draw(count, rng), "exact draws"
-
-    def clearest(self, names: Any, most: int) -> tuple[list[int], list[str]]:
-        """The named weights, or those furthest from zero in sds, and a note on any left out."""
-        index = choose(self.names, names, np.abs(self.centre) / self.spread, most)
-        if names is not None or len(index) == len(self.names):
-            return index, []
-        count = f"{len(index)} of {len(self.names):,}"
-        return index, [f"These are the {count} weights that lie furthest from zero, in sds."]
-
-    def axis_labels(self, index: Sequence[int]) -> list[str]:
-        return [
-            text if self.is_intercept(j) or not self.fit else f"weight of {text}"
-            for j, text in zip(index, labels(self.names, index, 28), strict=True)
-        ]
-
-    @property
-    def setting(self) -> str:
-        """The model in one line."""
-        return setting(self.fit) if self.fit else ""
+class PointEstimate(NamedTuple):
+    weights: Array
+    name: str  # in a sentence
+    label: str  # in a legend
+    short_name: str  # beside its mark
 
 
-def with_weights(value: Any) -> Results:
-    if not (results := Results.of(value)).names:
+class LabelledDraws(NamedTuple):
+    """Draws of the weights, one a row, with the scales that go with them and their source."""
+
+    weights: Array
+    scales: dict[str, Array]
+    label: str
+
+
+def analysis_of(value: Analysis | Posterior) -> Analysis:
+    """Accept a fit, a report or a posterior alone."""
+    if isinstance(value, Posterior):
+        return Analysis(reference=value)
+    if not isinstance(value, Analysis):
+        raise InputError(
+            f"This plot needs a fit, a check or a posterior, not {type(value).__name__}. "
+            "Pass check(data) or fit(data)."
+        )
+    return value
+
+
+def require_weights(value: Analysis | Posterior) -> Analysis:
+    result = analysis_of(value)
+    if not result.names:
         raise InputError("This model has no Gaussian weights. Use plot_scales.")
-    return results
+    return result
 
 
-def with_data(value: Any) -> tuple[Results, Fit]:
-    results = Results.of(value)
-    if results.fit is None:
+def require_data(value: Analysis | Posterior) -> Fit:
+    result = analysis_of(value)
+    if not isinstance(result, Fit):
         raise InputError(
             "This plot needs the rows of X and y, which a posterior or a PyMC model's report does "
             "not hold. Pass fit(data) or check(data)."
         )
-    return results, results.fit
+    return result
 
 
-def with_draws(value: Any) -> tuple[Results, Array]:
-    results = Results.of(value)
-    if results.samples is None:
+def require_draws(value: Analysis | Posterior) -> Report:
+    result = analysis_of(value)
+    if not isinstance(result, Report):
         raise InputError(
             f"This plot needs a sampler's draws, and a {type(value).__name__} has none. "
             "Pass the result of check(), check_model() or check_draws()."
         )
-    return results, results.samples
+    return result
+
+
+def point_estimate(result: Analysis) -> PointEstimate:
+    """Return the exact MAP or, where there is none, the posterior's mean, or else its median."""
+    if result.exact_map is not None:
+        label = f"MAP = {result.estimator}" if result.data else "exact MAP"
+        return PointEstimate(result.exact_map, "MAP", label, "MAP")
+    posterior = result.posterior
+    assert posterior  # the lasso is always a mode
+    if np.isfinite(posterior.mean).all():
+        return PointEstimate(posterior.mean, "posterior mean", "posterior mean", "mean")
+    median = posterior.marginals.quantile(0.5)
+    return PointEstimate(median, "posterior median", "posterior median", "median")
 
 
 def typical_noise(fit: Fit) -> float:
-    """σ or, if it is unknown, its posterior median."""
-    scales = fit.posterior.scales if fit.posterior else {}
-    return fit.noise_sd or float(scales["noise_sd"].quantile(0.5))
+    """Return σ or, if it is unknown, its posterior median."""
+    return fit.noise_sd or float(fit.scales["noise_sd"].quantile(0.5))
 
 
-def penalised(data: Dataset) -> range:
-    """The positions of the weights that are not the intercept."""
-    return range(len(data.names))[data.columns.penalised]
+def true_weights(result: Analysis) -> Array | None:
+    return result.data.true_weights if result.data else None
+
+
+def can_draw(result: Analysis) -> bool:
+    """Only the fit of a Laplace prior has neither an exact posterior nor a sampler's draws."""
+    return result.posterior is not None or result.samples is not None
+
+
+def draw_posterior(result: Analysis, count: int, rng: np.random.Generator) -> LabelledDraws:
+    """Pick from the sampler's draws if there was a sampler, and otherwise make exact ones."""
+    if result.samples is not None:
+        n_chains, n_draws, _ = result.samples.shape
+        chain = rng.integers(n_chains, size=count)
+        step = rng.integers(n_draws, size=count)
+        scales = {name: values[chain, step] for name, values in result.scale_samples.items()}
+        return LabelledDraws(result.samples[chain, step], scales, result.draws_label)
+    if result.posterior is None:
+        raise InputError("A Laplace prior's posterior has no closed form. Pass check(data).")
+    weights, scales = result.posterior.draw(count, rng)
+    return LabelledDraws(weights, scales, "exact draws")
+
+
+def penalised(data: Dataset) -> list[int]:
+    """Return the positions of the weights that are not the intercept."""
+    return list(range(len(data.names))[data.columns.penalised])
+
+
+def is_intercept(result: Analysis, j: int) -> bool:
+    return result.data is not None and result.data.intercept and j == 0
 
 
 def choose(
-    known: Sequence[str], names: Any, size: Array, most: int, kind: str = "weight"
+    known: Sequence[str], names: Names, size: Array, most: int, kind: str = "weight"
 ) -> list[int]:
-    """The positions of `names`, or else of the `most` weights of greatest `size`.
+    """Return the positions of `names`, or else of the `most` variables of greatest `size`.
 
     The name of a model's variable, such as "beta", stands for all of "beta[…]".
     """
     if names is None:
         return sorted(np.argsort(-size, kind="stable")[:most].tolist())
-    names = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        names = [names]
     index = []
     for name in names:
-        entries = [j for j, label in enumerate(known) if label.startswith(f"{name}[")]
-        if not isinstance(name, str) or not (name in known or entries):
+        if not isinstance(name, str):
             raise unknown(kind, name, known)
-        index += [known.index(name)] if name in known else entries
+        entries = [j for j, label in enumerate(known) if label.startswith(f"{name}[")]
+        if name in known:
+            index.append(known.index(name))
+        elif entries:
+            index += entries
+        else:
+            raise unknown(kind, name, known)
     if not 0 < len(index) <= MOST_NAMES:
         raise InputError(f"names has {len(index)} entries. Give from 1 to {MOST_NAMES}.")
     return list(dict.fromkeys(index))
 
 
-def setting(fit: Fit) -> str:
-    rows = counted(fit.data.n_rows, "row" if fit.data.row_weights is None else "weighted row")
-    parts = [f"{rows}, standardised" if fit.data.columns.scaling else rows]
-    noise = "unknown" if fit.noise_sd is None else f"= {number(fit.noise_sd)}"
-    parts.append(f"noise sd σ {noise}")
-    prior = "Laplace prior" if fit.estimator == "lasso" else "Gaussian prior"
-    if fit.prior == "weak" or fit.penalty == 0:
-        prior = "weak prior" if fit.prior == "weak" else "flat prior"
-    elif fit.prior_sd is not None:
-        prior += f" with sd s = {number(fit.prior_sd)}"
-    elif fit.posterior and "prior_sd" in fit.posterior.scales and fit.penalty is None:
-        prior += " with sd s unknown"
-    parts.append(prior)
-    if fit.l1_penalty is not None:
-        parts.append(f"penalty on ‖w‖₁ = {number(fit.l1_penalty)}")
-    elif fit.penalty:
-        parts.append(f"λ = σ²/s² = {number(fit.penalty)}")
+def choose_weights(result: Analysis, names: Names, most: int) -> tuple[list[int], list[str]]:
+    """Return the named weights, or those furthest from zero, and a note if any are left out."""
+    index = choose(result.names, names, np.abs(result.centre) / result.spread, most)
+    if names is not None or len(index) == len(result.names):
+        return index, []
+    count = f"{len(index)} of {len(result.names):,}"
+    return index, [f"These are the {count} weights that lie furthest from zero, in sds."]
+
+
+def axis_labels(result: Analysis, index: Sequence[int]) -> list[str]:
+    """Label the axes of these weights. A column's name alone would suggest the column's values."""
+    texts = labels(result.names, index, 28)
+    for k, j in enumerate(index):
+        if result.data and not is_intercept(result, j):
+            texts[k] = f"weight of {texts[k]}"
+    return texts
+
+
+def notes_on_weights(result: Analysis) -> list[str]:
+    """Say what is missing from a plot of the weights."""
+    notes = list(result.ml.notes) if result.ml else []
+    if not can_draw(result):
+        notes.append(NO_CLOSED_FORM)
+    return notes
+
+
+def subtitle(result: Analysis) -> str:
+    """State the model in one line, if it is a regression on a `Dataset`."""
+    data = result.data
+    if data is None:
+        return ""
+    rows = counted(data.n_rows, "row" if data.row_weights is None else "weighted row")
+    if data.columns.scaling:
+        rows += ", standardised"
+    noise = "unknown" if result.noise_sd is None else f"= {number(result.noise_sd)}"
+    parts = [rows, f"noise sd σ {noise}", _prior_in_brief(result)]
+    if result.l1_penalty is not None:
+        parts.append(f"penalty on ‖w‖₁ = {number(result.l1_penalty)}")
+    elif result.penalty:
+        parts.append(f"λ = σ²/s² = {number(result.penalty)}")
     return ";  ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
+
+
+def _prior_in_brief(result: Analysis) -> str:
+    if result.prior == "weak":
+        return "weak prior"
+    if result.penalty == 0:
+        return "flat prior"
+    text = "Laplace prior" if result.prior == "laplace" else "Gaussian prior"
+    if result.prior_sd is not None:
+        return f"{text} with sd s = {number(result.prior_sd)}"
+    if "prior_sd" in result.scales and result.penalty is None:
+        return f"{text} with sd s unknown"
+    return text

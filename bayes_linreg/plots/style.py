@@ -1,7 +1,14 @@
 """What each colour and mark means. The hues are from Okabe and Ito's and Paul Tol's palettes."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:  # the explorer takes its colours from here, and loads no matplotlib
+    from matplotlib.typing import ColorType
+
+Look: TypeAlias = dict[str, Any]  # keyword arguments for `Axes.plot`
 
 POSTERIOR = "#0072B2"  # and ridge, its mode
 ML = "#D55E00"  # and the likelihood
@@ -13,13 +20,15 @@ INK = "#222222"  # data, true values and text
 GUIDE = "#777777"
 CHAINS = ("#0B2545", "#7B6FD0", "#1F78B4", DRAWS)
 
+FONT_SIZE = 14  # points, which can be read from the back of a lecture hall
+
 
 @dataclass(frozen=True)
 class Theme:
     """The colours for one background. Shapes repeat what they say, so figures also work in grey."""
 
-    paper: Any = "white"
-    ink: Any = INK
+    paper: ColorType = "white"
+    ink: ColorType = INK
     posterior: str = POSTERIOR
     ml: str = ML
     prior: str = PRIOR
@@ -34,39 +43,41 @@ class Theme:
     def estimator(self, name: str) -> str:
         return self.lasso if name == "lasso" else self.posterior
 
-    def mark(self, marker: str, size: float, colour: Any, order: int) -> dict[str, Any]:
+    def mark(self, marker: str, size: float, colour: ColorType, zorder: int) -> Look:
+        """Return the look of a point, with a rim of the paper's colour to set it off from lines."""
         shape = {"ls": "", "marker": marker, "ms": size}
-        return shape | {"color": colour, "mec": self.paper, "zorder": order}
+        return shape | {"color": colour, "mec": self.paper, "zorder": zorder}
 
-    def map_mark(self, estimator: str = "ridge") -> dict[str, Any]:
+    def map_mark(self, estimator: str = "ridge") -> Look:
         return self.mark("o", 9, self.estimator(estimator), 8)
 
     @property
-    def ml_mark(self) -> dict[str, Any]:
+    def ml_mark(self) -> Look:
         return self.mark("D", 9, self.ml, 6)
 
     @property
-    def pymc_mark(self) -> dict[str, Any]:
+    def pymc_mark(self) -> Look:
         return but(self.mark("o", 15, self.ink, 9), mfc="none", mec=self.ink, mew=1.4)
 
     @property
-    def truth_mark(self) -> dict[str, Any]:
+    def truth_mark(self) -> Look:
         return but(self.mark("*", 16, self.ink, 7), mew=0.6)
 
     @property
-    def data_mark(self) -> dict[str, Any]:
+    def data_mark(self) -> Look:
         return self.mark("o", 7, self.ink, 7)
 
     @property
-    def ml_line(self) -> dict[str, Any]:
+    def ml_line(self) -> Look:
         return {"color": self.ml, "ls": "--", "lw": 2}
 
     @property
-    def guide_line(self) -> dict[str, Any]:
+    def guide_line(self) -> Look:
         return {"color": self.faint, "lw": 0.9, "zorder": 0.5}
 
 
-def but(look: dict[str, Any], **changes: Any) -> dict[str, Any]:
+def but(look: Look, **changes: Any) -> Look:
+    """Return a copy of a look with some of its entries changed."""
     return look | changes
 
 
@@ -97,11 +108,11 @@ ML_LINE = LIGHT.ml_line
 GUIDE_LINE = LIGHT.guide_line
 
 RC: dict[str, Any] = {
-    "font.size": 14,
+    "font.size": FONT_SIZE,
     "text.color": INK,
     "text.usetex": False,
     "text.parse_math": True,
-    "axes.titlesize": 14,
+    "axes.titlesize": FONT_SIZE,
     "axes.labelcolor": INK,
     "axes.edgecolor": GUIDE,
     "axes.spines.top": False,

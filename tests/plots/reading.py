@@ -5,6 +5,9 @@ from itertools import combinations
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
+from scipy import stats
+
+CHI2 = stats.chi2(2).ppf([0.5, 0.95])  # the values of `form` on the two outlines
 
 
 def lines(where, label):
@@ -19,6 +22,16 @@ def points(where, label):
 
 def collections(ax, label):
     return [found for found in ax.collections if found.get_label() == label]
+
+
+def band(ax, label, x):
+    vertices = collections(ax, label)[0].get_paths()[0].vertices
+    heights = vertices[vertices[:, 0] == x, 1]
+    return heights.min(), heights.max()
+
+
+def form(outline, centre, precision):
+    return np.sum((outline - centre) @ precision * (outline - centre), axis=1)
 
 
 def words(figure):

@@ -6,9 +6,8 @@ from pytest import approx
 from scipy import stats
 
 import bayes_linreg as blr
-from tests.plots.reading import collections, lines, points
-
-G, B = np.array([[5, 11], [11, 39]]), np.array([18, 57])  # XᵀX and Xᵀy of the five points
+from tests.plots.five_points import B, G
+from tests.plots.reading import band, lines, points
 
 
 def inverse(penalty):
@@ -62,12 +61,6 @@ def test_validation(five):
         assert points(ax, "ridge's error")[0] == approx([2.25, error])
         assert points(ax, "best λ")[0] == approx([2.25, error])
         assert points(ax, "greatest evidence")[:, 0] == approx(9)
-
-
-def band(ax, label, x):
-    vertices = collections(ax, label)[0].get_paths()[0].vertices
-    heights = vertices[vertices[:, 0] == x, 1]
-    return heights.min(), heights.max()
 
 
 def test_predictive(report):

@@ -61,6 +61,7 @@ def test_edges_of_the_lessons(edge):
             assert not faults(plot(fit))
 
 
+@pytest.mark.pymc
 def test_a_single_draw(report):
     stats = {"sample_stats": {"diverging": np.ones((1, 1), bool)}}
     short = replace(report, samples=report.samples[:1, :1], draws=stats)
@@ -68,6 +69,7 @@ def test_a_single_draw(report):
         assert not faults(plot(short))
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize("plot", [blr.plot_posterior, blr.plot_forest, blr.plot_diagnostics])
 def test_names_stay_text_and_nothing_else_changes(plot, sparse):
     names = sparse.names if plot is not blr.plot_diagnostics else sparse.names[-3:]

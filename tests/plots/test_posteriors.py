@@ -1,7 +1,6 @@
 """General priors, unknown scales, and results that have no data."""
 
 import numpy as np
-import pymc as pm
 import pytest
 from pytest import approx
 from scipy import stats
@@ -9,9 +8,8 @@ from scipy import stats
 import bayes_linreg as blr
 from bayes_linreg import priors
 from bayes_linreg.plots.priors import draw_prior
-from tests.plots.reading import collections, faults, lines, points, words
-from tests.plots.test_lessons import B, G, band
-from tests.plots.test_weights import CHI2, form
+from tests.plots.five_points import B, G
+from tests.plots.reading import CHI2, band, collections, faults, form, lines, points, words
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 COV = np.array([[4, 1], [1, 2]])
@@ -27,7 +25,7 @@ def test_a_prior_with_a_mean_and_a_covariance(five, width):
     fit = blr.fit(five, 3, prior_mean=[1, 1], **width)
     for outline, level in zip(lines(blr.plot_pair(fit).axes[0], "prior"), CHI2, strict=True):
         assert form(outline, 1, np.linalg.inv(COV)) == approx(level)
-    weights, _ = draw_prior(fit, 20_000, np.random.default_rng(0))
+    weights = draw_prior(fit, 20_000, np.random.default_rng(0)).weights
     assert np.cov(weights.T) == approx(COV, abs=0.15) and weights.mean() == approx(1, abs=0.05)
 
     figure, penalty = blr.plot_path(fit), 9 * np.linalg.inv(COV)
@@ -86,7 +84,10 @@ def test_the_penalty_on_the_path(hierarchical):
     assert average == approx([0.80137188, 1.18920160], abs=0.005)
 
 
+@pytest.mark.pymc
 def test_a_sampler_that_misses_small_values_of_a_scale():
+    import pymc as pm  # here, so that the other tests can run without loading it
+
     with pm.Model() as model:
         theta = pm.Normal("theta", pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5), shape=8)
         sds, y = [15.0, 10, 16, 11, 9, 11, 10, 18], [28.0, 8, -3, 7, -1, 1, 18, 12]
@@ -106,6 +107,7 @@ def test_a_sampler_that_misses_small_values_of_a_scale():
     assert "tau" in [ax.get_title() for ax in blr.plot_draws(result).axes]
 
 
+@pytest.mark.pymc
 def test_draws_show_a_wrong_spread_and_the_lost_correlation():
     X = np.random.default_rng(0).normal(size=(30, 3)) @ [[1, 0, 1], [0, 1, 0], [0, 0, 0.2]]
     post = blr.posterior(blr.Dataset(X, X[:, 0]), 1, 2)

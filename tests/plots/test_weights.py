@@ -8,18 +8,11 @@ from pytest import approx
 from scipy import stats
 
 import bayes_linreg as blr
-from tests.plots.reading import collections, faults, lines, points, words
-
-MEAN, ML = np.array([24 / 37, 492 / 407]), np.array([75 / 74, 87 / 74])
-S = np.array([[540 / 259, -144 / 259], [-144 / 259, 1044 / 2849]])
-SD, G = np.sqrt(np.diag(S)), np.array([[5, 11], [11, 39]])
-CHI2 = stats.chi2(2).ppf([0.5, 0.95])
+from tests.plots.five_points import MEAN, ML, SD, G, S
+from tests.plots.reading import CHI2, collections, faults, form, lines, points, words
 
 
-def form(outline, centre, precision):
-    return np.sum((outline - centre) @ precision * (outline - centre), axis=1)
-
-
+@pytest.mark.pymc
 def test_posterior(report):
     figure = blr.plot_posterior(report)
     for j, ax in enumerate(figure.axes):
@@ -34,6 +27,7 @@ def test_posterior(report):
     assert len(figure.axes) == 2 and not faults(figure)
 
 
+@pytest.mark.pymc
 def test_forest(report, five):
     (ax,) = blr.plot_forest(report, ["x2", "x1"]).axes
     assert [label.get_text() for label in ax.get_yticklabels()] == ["x2", "x1"]
@@ -59,6 +53,7 @@ def test_forest_gives_unequal_scales_their_own_axes():
     assert not faults(figure)
 
 
+@pytest.mark.pymc
 def test_pair(report):
     whole, close = blr.plot_pair(report).axes
     for label, centre, precision in [
@@ -102,6 +97,15 @@ def test_one_weight_is_drawn_as_curves():
         assert height == approx(density.pdf(x))
 
 
+@pytest.mark.pymc
+def test_the_samplers_own_draws_and_divergences_are_shown(sampled):
+    figure = blr.plot_diagnostics(sampled, "x2")
+    traces = [line.get_ydata() for line in figure.axes[0].lines[:2]]
+    assert np.array_equal(traces, sampled.samples[..., 1])
+    assert f"{int(sampled.draws['sample_stats']['diverging'].sum())} divergence" in words(figure)
+
+
+@pytest.mark.pymc
 def test_diagnostics(report):
     figure = blr.plot_diagnostics(report, "x2")
     trace, rank = figure.axes
