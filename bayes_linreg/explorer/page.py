@@ -47,14 +47,7 @@ class Explorer:
                     f"{str(path)!r} is not an explorer page and would be overwritten. "
                     "Move it, or write somewhere else."
                 )
-            if not path.parent.exists():
-                path.parent.mkdir(parents=True)
-            draft = path.with_name(f".bayes-linreg-{uuid4().hex}")
-            try:
-                draft.write_bytes(self.html.encode())
-                draft.replace(path.resolve())
-            finally:
-                draft.unlink(missing_ok=True)
+            _write_whole(path, self.html)
         except OSError as error:
             raise InputError(f"Cannot write {str(path)!r}: {error.strerror or error}.") from error
         return path
@@ -75,30 +68,42 @@ def explore(
     penalty: float | None = None,
     scene: str = "data",
 ) -> Explorer:
-    """An interactive page that links the data, the weights and the ridge path.
+    """Make an interactive page that links the data, the weights and the ridge path.
 
     It opens at `scene`: "data" for these data, or one of the lessons "shrinkage", "lock",
     "arrival", "overfitting", "collinear" and "bumps". σ, s and λ are where that scene starts.
-    Those left out are settled as in `fit`.
+    Those left out are chosen as in `fit`.
     """
     given = {"noise_sd": noise_sd, "prior_sd": prior_sd, "penalty": penalty}
     return build(dataset(data), scene, given, "# data is the Dataset that was given to blr.explore")
 
 
-def build(data: Dataset, scene: str, given: dict[str, Any], source: str) -> Explorer:
-    """`source` is the Python that defines `data`, for the page to show."""
+def build(data: Dataset, scene: str, given: dict[str, float | None], source: str) -> Explorer:
+    """Make the page. `source` is the Python that defines `data`, for the page to show."""
     found = scenes(data, scene, given, source)
-    content = {"scenes": found, "opening": scene}
+    content = json.dumps({"scenes": found, "opening": scene}, default=_packed, allow_nan=False)
     # Browsers load no module from a local file, so the modules become one, less their imports.
     script = "\n".join(_read(f"{name}.js") for name in MODULES.split())
     html = Template(_read("page.html")).substitute(
         title=escape(data.target),
         colours="".join(f"--{name.lower()}-hue:{getattr(style, name)};" for name in COLOURS),
         style=_read("page.css"),
-        content=json.dumps(content, default=_packed, allow_nan=False).replace("<", "\\u003c"),
+        content=content.replace("<", "\\u003c"),  # so that no name can close the script
         script=re.sub(r"^import [^;]+;\n", "", script, flags=re.MULTILINE),
     )
     return Explorer(html, (*data.warnings, *found["data"]["advice"]))
+
+
+def _write_whole(path: Path, text: str) -> None:
+    """Write to a draft and then rename it, so that a failure leaves any earlier page as it was."""
+    if not path.parent.exists():
+        path.parent.mkdir(parents=True)
+    draft = path.with_name(f".bayes-linreg-{uuid4().hex}")
+    try:
+        draft.write_bytes(text.encode())
+        draft.replace(path.resolve())
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _read(name: str) -> str:
@@ -106,11 +111,12 @@ def _read(name: str) -> str:
 
 
 def _packed(array: Array) -> dict[str, Any]:
-    """Every bit of an array, in half the space of its decimal digits."""
+    """Keep every bit of an array, in half the space of its decimal digits."""
     return {"float64": b64encode(array.astype("<f8").tobytes()).decode(), "shape": array.shape}
 
 
 def _replaceable(path: Path) -> bool:
+    """Return whether the file is empty, or is an explorer page."""
     if not path.is_file():
         return False
     with path.open("rb") as file:

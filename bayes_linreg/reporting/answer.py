@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+import math
 
 import numpy as np
 
@@ -14,70 +14,104 @@ from bayes_linreg.exact.regression import SYMBOLS
 from bayes_linreg.fitting.result import Fit
 
 LEVELS = [0.025, 0.5, 0.975]
-ML_HEADS = "least squares (ML)", "its 95% confidence interval"
+FINEST = 1e-11  # of a value: its digits beyond this are rounding, however small its error
 
 
 def answer(fit: Fit, original_units: bool) -> Table:
-    """The posterior beside ML. Standardised weights can be turned back to the columns' units."""
-    data, post, scaling = fit.data, fit.posterior, fit.data.columns.scaling
-    convert: Any = data.columns.original_weights if original_units else np.array
-    errors = fit.ml
-    if post:
-        ends = convert(post.marginals.quantile(np.c_[LEVELS]))
-        if original_units and scaling and data.intercept:  # it takes a share of every weight
-            combination = np.append(1.0, -scaling.shift / scaling.scale)
-            ends[:, 0] = post.along(combination)[0].quantile(LEVELS)
-    elif fit.samples is not None:
-        ends = np.quantile(convert(fit.samples), LEVELS, axis=(0, 1))
-    if original_units and scaling:
-        X = data.X * scaling.scale + scaling.shift
-        errors = maximum_likelihood(
-            Dataset(X, data.y, data.intercept, row_weights=data.row_weights)
-        )
-    ml, reach = convert(fit.ml.weights), errors.interval()[1] - errors.weights
+    """Put the posterior beside ML, in the columns' own units or in those of the fit."""
+    data = fit.data
+    convert = original_units and data.columns.scaling is not None
+    columns = {"weight of": list(fit.names)}
 
-    columns: dict[str, list[str]] = {"weight of": list(fit.names)}
-    if post or fit.samples is not None:
-        columns |= _columns(("estimate", "95% credible interval"), *ends)
+    quantiles = _quantiles(fit, convert)
+    if quantiles is not None:
+        columns["estimate"], columns["95% credible interval"] = _written(*quantiles)
     if fit.estimator == "lasso":
-        columns["lasso (MAP)"] = [rounded(w, 0) for w in convert(fit.centre)]
-    return Table(columns | _columns(ML_HEADS, ml - reach, ml, ml + reach))
+        lasso = data.columns.original_weights(fit.centre) if convert else fit.centre
+        columns["lasso (MAP)"] = [rounded(weight, error=0) for weight in lasso]
+
+    ml = fit.ml
+    weights = ml.weights
+    if convert:
+        weights = data.columns.original_weights(weights)
+        ml = maximum_likelihood(_unstandardised(data))  # only for its standard errors
+    _, upper = ml.interval()
+    half_width = upper - ml.weights
+    values, intervals = _written(weights - half_width, weights, weights + half_width)
+    columns["least squares (ML)"] = values
+    columns["its 95% confidence interval"] = intervals
+    return Table(columns)
 
 
 def scales(fit: Fit) -> Table | None:
-    """The same for the scales that are unknown."""
-    if not (fit.posterior and fit.posterior.scales):
+    """Give the median and interval of each unknown scale, if there are any."""
+    if not fit.scales:
         return None
-    ends = np.array([scale.quantile(LEVELS) for scale in fit.posterior.scales.values()])
-    # A scale's interval can span orders of magnitude, so each end keeps three figures of its own.
-    low, middle, high = ([f"{float(f'{x:.3g}'):g}" for x in end] for end in ends.T)
-    intervals = [f"{a} to {b}" for a, b in zip(low, high, strict=True)]
-    names = [SYMBOLS[name] for name in fit.posterior.scales]
-    return Table({"unknown scale": names, "estimate": middle, "95% credible interval": intervals})
+    medians = []
+    intervals = []
+    for marginal in fit.scales.values():
+        # A scale's interval can span orders of magnitude, so each end keeps three figures.
+        low, median, high = (float(f"{x:.3g}") for x in marginal.quantile(LEVELS))
+        medians.append(f"{median:g}")
+        intervals.append(f"{low:g} to {high:g}")
+    names = [SYMBOLS[name] for name in fit.scales]
+    return Table({"unknown scale": names, "estimate": medians, "95% credible interval": intervals})
 
 
-def _columns(
-    heads: tuple[str, str], low: Array, middle: Array, high: Array
-) -> dict[str, list[str]]:
-    values, intervals = [], []
-    for a, m, b in zip(low, middle, high, strict=True):
-        values.append(rounded(m, (b - a) / 2))
-        known = np.isfinite(b - a)
-        intervals.append(
-            f"{rounded(a, (b - a) / 2)} to {rounded(b, (b - a) / 2)}" if known else "–"
-        )
-    return dict(zip(heads, (values, intervals), strict=True))
+def _quantiles(fit: Fit, convert: bool) -> Array | None:
+    """Return a row of weights for each of LEVELS, from the exact posterior or else from draws."""
+    columns = fit.data.columns
+    if fit.posterior is None:
+        if fit.samples is None:
+            return None
+        samples = columns.original_weights(fit.samples) if convert else fit.samples
+        return np.quantile(samples, LEVELS, axis=(0, 1))
+
+    quantiles = fit.posterior.marginals.quantile(np.reshape(LEVELS, (-1, 1)))
+    if convert and columns.scaling:
+        quantiles = columns.original_weights(quantiles)
+        if columns.intercept:  # it takes a share of every weight, so its quantiles do not convert
+            combination = np.append(1.0, -columns.scaling.shift / columns.scaling.scale)
+            quantiles[:, 0] = fit.posterior.along(combination[None])[0].quantile(LEVELS)
+    return quantiles
+
+
+def _unstandardised(data: Dataset) -> Dataset:
+    scaling = data.columns.scaling
+    assert scaling
+    X = data.X * scaling.scale + scaling.shift
+    return Dataset(X, data.y, data.intercept, row_weights=data.row_weights)
+
+
+def _written(lows: Array, middles: Array, highs: Array) -> tuple[list[str], list[str]]:
+    """Return the texts of the values and of their intervals."""
+    values = []
+    intervals = []
+    for low, middle, high in zip(lows, middles, highs, strict=True):
+        error = (high - low) / 2
+        values.append(rounded(middle, error))
+        if np.isfinite(error):
+            intervals.append(f"{rounded(low, error)} to {rounded(high, error)}")
+        else:
+            intervals.append("–")
+    return values, intervals
 
 
 def rounded(value: float, error: float) -> str:
-    """To the place of the error's second figure; to three figures if there is no error."""
+    """Round to the place of the error's second figure, or to three figures if there is no error."""
     if not 0 < error < np.inf:
         return f"{value + 0.0:.3g}".replace("-", "−")
     size = max(abs(value), error)
-    places = 1 - int(np.floor(np.log10(max(error, 1e-11 * size))))
-    value = round(float(value), places) + 0.0
-    if 1e-5 <= size < 1e10:
-        text = f"{value:,.{max(places, 0)}f}"
+    places = 1 - _exponent(max(error, FINEST * size))
+    value = round(float(value), places) + 0.0  # adding 0 turns −0 into 0
+    if 1e-5 <= size < 1e10:  # short enough to write out
+        text = f"{abs(value):,.{max(places, 0)}f}"
+    elif value:
+        text = f"{abs(value):.{max(places + _exponent(value), 0)}e}"
     else:
-        text = f"{value:.{max(0, places + int(np.floor(np.log10(abs(value)))))}e}" if value else "0"
-    return text.replace("-", "−", 1) if value < 0 else text
+        text = "0"
+    return f"−{text}" if value < 0 else text
+
+
+def _exponent(value: float) -> int:
+    return math.floor(math.log10(abs(value)))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import matplotlib.style
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 
 from bayes_linreg.errors import listed
 from bayes_linreg.fitting.result import Fit
@@ -24,45 +26,13 @@ from bayes_linreg.reporting.folder import INDEX, replacing
 from bayes_linreg.reporting.record import as_json, record, versions
 from bayes_linreg.reporting.statement import as_maths, as_pymc
 
-CAPTIONS = {
-    "fit": (
-        "The fit and its residuals",
-        "Each dot is a row of the table. On the right, about 19 dots in 20 should lie in the band, "
-        "with no pattern. A curve suggests a missing term, a funnel that the noise is not equal "
-        "throughout, and a lone dot a row worth checking.",
-    ),
-    "forest": (
-        "The posterior's intervals beside ML's",
-        "Where the two differ, that is mostly the prior's doing. A prior shrinks the weights "
-        "together, not one by one: when it holds back one column, a correlated column takes over "
-        "its share, so a single weight can grow or change sign.",
-    ),
-    "posterior": (
-        "Each weight on its own",
-        "The higher the curve, the more probable the value. The gap between its centre and ML, "
-        "against its width, shows how much the prior matters to that weight.",
-    ),
-    "scales": (
-        "The unknown scales",
-        "Where the posterior is much narrower than the prior, the data have settled that scale. "
-        "The weights' intervals include what remains uncertain here.",
-    ),
-    "pair": (
-        "Prior times likelihood",
-        "The prior is what was assumed before the data. The likelihood is what the data say alone, "
-        "and is centred on ML. Their product, over all the weights, is the posterior.",
-    ),
-    "validation": (
-        "Choosing the penalty",
-        "The error on held-out rows for each penalty. Where the curve is flat, the choice hardly "
-        "matters.",
-    ),
-    "diagnostics": (
-        "The sampler's health",
-        "Healthy chains overlap without drifting, and none holds more than its share of high or "
-        "low ranks.",
-    ),
-}
+DPI = 150
+CLEAR_MOVE = 0.25  # posterior sds: a weight that moved less than this is not worth a mention
+
+
+class Caption(NamedTuple):
+    title: str
+    text: str
 
 
 class Picture(NamedTuple):
@@ -72,38 +42,64 @@ class Picture(NamedTuple):
     png: bytes
 
 
-def pictures(result: Fit) -> Iterator[Picture]:
-    """In the default style, since the page is white whatever the user's matplotlibrc says."""
-    sampled, posterior = result.samples is not None, result.posterior
-    for name, draw, subject, wanted in [
-        ("fit", plot_fit, result, result.data.has_rows),
-        ("forest", plot_forest, result, True),
-        ("posterior", plot_posterior, result, posterior or sampled),
-        ("scales", plot_scales, result, posterior and posterior.scales),
-        ("pair", plot_pair, result, True),
-        ("validation", plot_validation, result.selection, result.selection),
-        ("diagnostics", plot_diagnostics, result, sampled),
-    ]:
-        if wanted:
-            with matplotlib.style.context("default"):
-                draw(subject).savefig(png := BytesIO(), format="png", dpi=150)
-            title, caption = CAPTIONS[name]
-            caption += not_shrunk(result) if name == "forest" else ""
-            yield Picture(name, title, caption, png.getvalue())
+CAPTIONS = {
+    "fit": Caption(
+        "The fit and its residuals",
+        "Each dot is a row of the table. On the right, about 19 dots in 20 should lie in the band, "
+        "with no pattern. A curve suggests a missing term, a funnel that the noise is not equal "
+        "throughout, and a lone dot a row worth checking.",
+    ),
+    "forest": Caption(
+        "The posterior's intervals beside ML's",
+        "Where the two differ, that is mostly the prior's doing. A prior shrinks the weights "
+        "together, not one by one: when it holds back one column, a correlated column takes over "
+        "its share, so a single weight can grow or change sign.",
+    ),
+    "posterior": Caption(
+        "Each weight on its own",
+        "The higher the curve, the more probable the value. The gap between its centre and ML, "
+        "against its width, shows how much the prior matters to that weight.",
+    ),
+    "scales": Caption(
+        "The unknown scales",
+        "Where the posterior is much narrower than the prior, the data have settled that scale. "
+        "The weights' intervals include what remains uncertain here.",
+    ),
+    "pair": Caption(
+        "Prior times likelihood",
+        "The prior is what was assumed before the data. The likelihood is what the data say alone, "
+        "and is centred on ML. Their product, over all the weights, is the posterior.",
+    ),
+    "validation": Caption(
+        "Choosing the penalty",
+        "The error on held-out rows for each penalty. Where the curve is flat, the choice hardly "
+        "matters.",
+    ),
+    "diagnostics": Caption(
+        "The sampler's health",
+        "Healthy chains overlap without drifting, and none holds more than its share of high or "
+        "low ranks.",
+    ),
+}
 
 
-def not_shrunk(fit: Fit) -> str:
-    """Which weights clearly grew or changed sign."""
-    part = fit.data.columns.penalised
-    names, ml, now = np.array(fit.names, object)[part], fit.ml.weights[part], fit.centre[part]
-    moved = fit.ml_distance[part] > 0.25
-    flipped, grown = moved & (ml * np.sign(now) < 0), moved & (np.abs(now) > np.abs(ml))
-    found = {"changed sign": flipped, "grew": grown & ~flipped}
-    parts = [f"{listed(list(names[which]))} {verb}" for verb, which in found.items() if which.any()]
-    return f" Here {', and '.join(parts)}." if parts else ""
+def write_files(result: Fit, folder: Path, command: str, reading: str) -> list[str]:
+    """Write all the files and return their names. `reading` is the Python that reads the data."""
+    drawn = list(pictures(result))
+    with replacing(folder) as new:
+        for picture in drawn:
+            (new / f"{picture.name}.png").write_bytes(picture.png)
+        if result.draws is not None:
+            result.draws.to_netcdf(new / "draws.nc", engine="h5netcdf")
+        (new / "report.html").write_text(page(result, drawn, command, reading), encoding="utf-8")
+        names = sorted([INDEX, *(path.name for path in new.iterdir())])
+        fields = record(result, command) | {"files": names}
+        (new / INDEX).write_text(as_json(fields) + "\n", encoding="utf-8")
+    return names
 
 
 def page(result: Fit, pictures: Sequence[Picture], command: str, reading: str) -> str:
+    """Return one self-contained HTML page that explains the result."""
     templates = Environment(
         loader=PackageLoader("bayes_linreg.reporting", "."),
         autoescape=True,  # column names are the user's text
@@ -126,16 +122,49 @@ def page(result: Fit, pictures: Sequence[Picture], command: str, reading: str) -
     )
 
 
-def write_files(result: Fit, folder: Path, command: str, reading: str) -> list[str]:
-    """`reading` is the Python that reads the data. Returns the names of the files written."""
-    drawn = list(pictures(result))
-    with replacing(folder) as new:
-        for picture in drawn:
-            (new / f"{picture.name}.png").write_bytes(picture.png)
-        if result.draws is not None:
-            result.draws.to_netcdf(new / "draws.nc", engine="h5netcdf")
-        (new / "report.html").write_text(page(result, drawn, command, reading), encoding="utf-8")
-        names = sorted([INDEX, *(path.name for path in new.iterdir())])
-        fields = record(result, command) | {"files": names}
-        (new / INDEX).write_text(as_json(fields) + "\n", encoding="utf-8")
-    return names
+def pictures(result: Fit) -> Iterator[Picture]:
+    """Draw each figure that applies to the result, as a PNG with its caption."""
+    for name, draw in _plots(result).items():
+        png = BytesIO()
+        # The page is white, whatever the user's matplotlibrc says.
+        with matplotlib.style.context("default"):
+            draw().savefig(png, format="png", dpi=DPI)
+        title, caption = CAPTIONS[name]
+        if name == "forest":
+            caption += not_shrunk(result)
+        yield Picture(name, title, caption, png.getvalue())
+
+
+def _plots(result: Fit) -> dict[str, Callable[[], Figure]]:
+    plots: dict[str, Callable[[], Figure]] = {}
+    if result.data.has_rows:
+        plots["fit"] = partial(plot_fit, result)
+    plots["forest"] = partial(plot_forest, result)
+    if result.posterior or result.samples is not None:
+        plots["posterior"] = partial(plot_posterior, result)
+    if result.scales:
+        plots["scales"] = partial(plot_scales, result)
+    plots["pair"] = partial(plot_pair, result)
+    if result.selection:
+        plots["validation"] = partial(plot_validation, result.selection)
+    if result.samples is not None:
+        plots["diagnostics"] = partial(plot_diagnostics, result)
+    return plots
+
+
+def not_shrunk(fit: Fit) -> str:
+    """Return a sentence that names the weights which clearly grew or changed sign, if any did."""
+    slopes = fit.data.columns.penalised
+    names = np.array(fit.names, object)[slopes]
+    ml = fit.ml.weights[slopes]
+    estimate = fit.centre[slopes]
+    moved = fit.ml_distance[slopes] > CLEAR_MOVE
+    flipped = moved & (ml * np.sign(estimate) < 0)
+    grown = moved & ~flipped & (np.abs(estimate) > np.abs(ml))
+
+    clauses = []
+    if flipped.any():
+        clauses.append(f"{listed(list(names[flipped]))} changed sign")
+    if grown.any():
+        clauses.append(f"{listed(list(names[grown]))} grew")
+    return f" Here {', and '.join(clauses)}." if clauses else ""

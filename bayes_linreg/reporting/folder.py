@@ -23,7 +23,7 @@ def require_usable(folder: Path) -> None:
         existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not existing.is_dir():
             raise InputError(f"--out cannot be {str(folder)!r}: {str(existing)!r} is a file.")
-        with _scratch(existing):
+        with _scratch(existing):  # the only sure test of whether we may write here
             pass
         ours = _earlier_files(folder)
         foreign = [n for n in OUR_NAMES if os.path.lexists(folder / n) and n not in ours]
@@ -41,27 +41,36 @@ def replacing(folder: Path) -> Iterator[Path]:
     with _os_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with _scratch(folder) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
+            new = scratch / "new"
+            old = scratch / "old"
             new.mkdir()
             old.mkdir()
             yield new
             moves = [(folder / name, old / name) for name in _earlier_files(folder)]
             moves += [(new / name, folder / name) for name in OUR_NAMES if (new / name).exists()]
-            begun = []
-            try:
-                for source, target in moves:
-                    begun.append((source, target))
-                    os.replace(source, target)
-            except BaseException:
-                for source, target in reversed(begun):
-                    if not source.exists():
-                        os.rename(target, source)
-                raise
+            _move_all_or_none(moves)
+
+
+def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
+    """Move each source to its target. After any failure, even Ctrl-C, move them all back."""
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
+            os.replace(source, target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not source.exists():
+                os.rename(target, source)
+        raise
 
 
 @contextmanager
 def _scratch(parent: Path) -> Iterator[Path]:
-    """Not `tempfile`: on Windows it retries a refusal for hours, and its files are private."""
+    """Yield a temporary folder.
+
+    On Windows, `tempfile` would retry a refusal for hours, and would make the files private.
+    """
     folder = parent / f".bayes-linreg-{uuid4().hex[:12]}"
     folder.mkdir()
     try:
@@ -71,6 +80,7 @@ def _scratch(parent: Path) -> Iterator[Path]:
 
 
 def _earlier_files(folder: Path) -> list[str]:
+    """Return the files that an earlier run listed as its own."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         index = json.loads((folder / INDEX).read_text(encoding="utf-8"))
         if "bayes-linreg" in index["versions"]:

@@ -26,6 +26,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.pymc
 def test_awkward_names_reach_json_and_netcdf_as_typed(folder):
     names = json.loads((folder / "result.json").read_text())["names"]
     assert names == ["intercept", *NAMES[:-1], "intercept (2)", "w (2)"]
@@ -53,6 +54,7 @@ def test_the_page_in_a_browser(folder):
             assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
+@pytest.mark.pymc
 def test_the_same_seed_gives_the_same_files(tmp_path):
     runs = []
     for _ in range(2):

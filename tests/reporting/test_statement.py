@@ -52,6 +52,7 @@ def run(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize("options", PRIORS)
 def test_the_code_has_the_same_posterior(run, options):
     fit, namespace, _ = run(options)
@@ -61,6 +62,7 @@ def test_the_code_has_the_same_posterior(run, options):
     assert solved.sd[theirs] == approx(exact.sd[ours], rel=1e-5)
 
 
+@pytest.mark.pymc
 def test_the_code_of_a_laplace_prior(run):
     fit, namespace, _ = run("--prior laplace --noise-sd 2 --prior-sd 0.5")
     logp, w = namespace["model"].compile_logp(mode="FAST_COMPILE"), np.array([0.3, -1, 2])
@@ -69,6 +71,7 @@ def test_the_code_of_a_laplace_prior(run):
     assert logp({"intercept": 1.5, "w": w}) == approx(expected)
 
 
+@pytest.mark.pymc
 def test_the_last_line_samples(run):
     fit, namespace, sampling = run("", source=["line"])
     quick = ", chains=1, tune=200, random_seed=0, progressbar=False)"
