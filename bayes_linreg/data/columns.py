@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayes_linreg.data.factor import Factor
 from bayes_linreg.data.validation import Array, is_pandas, numbers, read_only
 from bayes_linreg.errors import InputError, listed
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from bayes_linreg.data.factor import Factor  # it loads SciPy, which marking does without
 
 
 @dataclass(frozen=True, eq=False)
