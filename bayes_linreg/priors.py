@@ -6,14 +6,30 @@ are SciPy's, so that PyMC's are an independent check of them.
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from types import ModuleType
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayes_linreg.data.validation import Array, finite, positive
 from bayes_linreg.errors import InputError, unknown
 
 POWERS = {"sd": 1, "variance": 2, "precision": -2}
+LARGEST_LOG_MEAN = 300  # the square of exp(300) is still within float64
+
+
+class ShapeAndScale(NamedTuple):
+    """A variance v has a density proportional to v^(−shape−1)·exp(−scale/v)."""
+
+    shape: float
+    scale: float
+
+
+def _stats() -> ModuleType:
+    from scipy import stats  # slow to import, and known scales do without it
+
+    return stats
 
 
 class ScalePrior:
@@ -34,23 +50,21 @@ class ScalePrior:
             raise unknown("value of on", on, list(POWERS))
         vars(self).update(on=on, bulk=bulk, parameters=parameters)
 
-    def _logpdf(self, stats: Any, value: Array, *parameters: float) -> Array:
+    def _logpdf(self, value: Array) -> Array:
         raise NotImplementedError
 
-    def logpdf(self, value: Any) -> Array:
-        """The log density of the declared variable."""
-        from scipy import stats  # slow to import, and known scales do without it
-
+    def logpdf(self, value: ArrayLike) -> Array:
+        """Return the log density of the declared variable."""
         with np.errstate(all="ignore"):
-            return self._logpdf(stats, np.asarray(value, float), *self.parameters.values())
+            return self._logpdf(np.asarray(value, float))
 
-    def log_density(self, sd: Any) -> Array:
-        """The log density of the sd."""
+    def log_density(self, sd: ArrayLike) -> Array:
+        """Return the log density of the sd."""
         with np.errstate(all="ignore"):
             return self.logpdf(np.asarray(sd, float) ** self.power) + self.log_jacobian(sd)
 
-    def log_jacobian(self, sd: Any) -> Array:
-        """log |d sd**power / d sd|."""
+    def log_jacobian(self, sd: ArrayLike) -> Array:
+        """Return log |d sd**power / d sd|."""
         return np.log(abs(self.power)) + (self.power - 1) * np.log(sd)
 
     @property
@@ -64,17 +78,18 @@ class ScalePrior:
     @property
     def support(self) -> tuple[float, float]:
         """The least and the greatest sd."""
-        ends = self.parameters.get("lower", 0.0), self.parameters.get("upper", np.inf)
+        lower = self.parameters.get("lower", 0.0)
+        upper = self.parameters.get("upper", np.inf)
         with np.errstate(divide="ignore"):
-            first, last = sorted(np.array(ends) ** (1 / self.power))
-        return float(first), float(last)
+            sds = np.array([lower, upper]) ** (1 / self.power)
+        return float(sds.min()), float(sds.max())
 
     @property
-    def inverse_gamma(self) -> tuple[float, float] | None:
-        """a and b, if the variance v has a density proportional to v^(−a−1)·exp(−b/v)."""
+    def inverse_gamma(self) -> ShapeAndScale | None:
+        """The variance's inverse-gamma parameters, if this prior has that conjugate form."""
         return None
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A {self.family} prior cannot be changed. Make a new one.")
 
     def __eq__(self, other: object) -> bool:
@@ -86,80 +101,97 @@ class ScalePrior:
     @property
     def written(self) -> str:
         """The distribution of the declared variable, as in "HalfNormal(2)"."""
-        return f"{self.family}({', '.join(f'{value:.6g}' for value in self.parameters.values())})"
+        return self._as_call()
+
+    def _as_call(self, *keywords: str) -> str:
+        values = [f"{value:.6g}" for value in self.parameters.values()]
+        return f"{self.family}({', '.join([*values, *keywords])})"
 
     def __repr__(self) -> str:
         if self.on == "sd" and not isinstance(self, Gamma | InverseGamma):
             return self.written
-        return f'{self.written[:-1]}{", " if self.parameters else ""}on="{self.on}")'
+        return self._as_call(f'on="{self.on}"')
 
 
 class HalfNormal(ScalePrior):
-    def __init__(self, sigma: Any = None, tau: Any = None, *, on: str = "sd") -> None:
+    def __init__(
+        self, sigma: float | None = None, tau: float | None = None, *, on: str = "sd"
+    ) -> None:
         sigma = _either("sigma", sigma, "tau", tau, -0.5)
         super().__init__(on, sigma, sigma=sigma)
 
-    def _logpdf(self, stats: Any, value: Array, *parameters: float) -> Array:
-        return stats.halfnorm.logpdf(value, scale=parameters[0])
+    def _logpdf(self, value: Array) -> Array:
+        return _stats().halfnorm.logpdf(value, scale=self.parameters["sigma"])
 
 
 class HalfCauchy(ScalePrior):
-    def __init__(self, beta: Any, *, on: str = "sd") -> None:
+    def __init__(self, beta: float, *, on: str = "sd") -> None:
         super().__init__(on, beta, beta=positive(beta, "beta"))
 
-    def _logpdf(self, stats: Any, value: Array, *parameters: float) -> Array:
-        return _folded(stats.cauchy.logpdf(value, scale=parameters[0]), value)
+    def _logpdf(self, value: Array) -> Array:
+        return _folded(_stats().cauchy.logpdf(value, scale=self.parameters["beta"]), value)
 
 
 class HalfStudentT(ScalePrior):
-    def __init__(self, nu: Any, sigma: Any = None, lam: Any = None, *, on: str = "sd") -> None:
+    def __init__(
+        self, nu: float, sigma: float | None = None, lam: float | None = None, *, on: str = "sd"
+    ) -> None:
         sigma = _either("sigma", sigma, "lam", lam, -0.5)
         super().__init__(on, sigma, nu=positive(nu, "nu"), sigma=sigma)
 
-    def _logpdf(self, stats: Any, value: Array, *parameters: float) -> Array:
-        nu, sigma = parameters
-        return _folded(stats.t.logpdf(value, nu, scale=sigma), value)
+    def _logpdf(self, value: Array) -> Array:
+        nu, sigma = self.parameters.values()
+        return _folded(_stats().t.logpdf(value, nu, scale=sigma), value)
 
 
 class Exponential(ScalePrior):
     """`lam` is the rate, so the mean is 1/lam."""
 
-    def __init__(self, lam: Any = None, *, scale: Any = None, on: str = "sd") -> None:
+    def __init__(
+        self, lam: float | None = None, *, scale: float | None = None, on: str = "sd"
+    ) -> None:
         lam = _either("lam", lam, "scale", scale, -1)
         super().__init__(on, 1 / lam, lam=lam)
 
-    def _logpdf(self, stats: Any, value: Array, *parameters: float) -> Array:
-        return stats.expon.logpdf(value, scale=1 / parameters[0])
+    def _logpdf(self, value: Array) -> Array:
+        return _stats().expon.logpdf(value, scale=1 / self.parameters["lam"])
 
 
 class Uniform(ScalePrior):
-    def __init__(self, lower: Any = 0, upper: Any = 1, *, on: str = "sd") -> None:
-        lower, upper = finite(lower, "lower"), positive(upper, "upper")
+    def __init__(self, lower: float = 0, upper: float = 1, *, on: str = "sd") -> None:
+        lower = finite(lower, "lower")
+        upper = positive(upper, "upper")
         if not 0 <= lower < upper:
             raise InputError(f"Uniform({lower:g}, {upper:g}) needs 0 ≤ lower < upper for a scale.")
         super().__init__(on, (lower + upper) / 2, lower=lower, upper=upper)
 
-    def _logpdf(self, stats: Any, value: Array, *parameters: float) -> Array:
-        lower, upper = parameters
-        return stats.uniform.logpdf(value, lower, upper - lower)
+    def _logpdf(self, value: Array) -> Array:
+        lower, upper = self.parameters.values()
+        return _stats().uniform.logpdf(value, lower, upper - lower)
 
-    def log_density(self, sd: Any) -> Array:
+    def log_density(self, sd: ArrayLike) -> Array:
         # An sd on its bound may round to just outside it when it is squared.
+        sd = np.asarray(sd, float)
         low, high = self.support
+        width = self.parameters["upper"] - self.parameters["lower"]
         with np.errstate(all="ignore"):
-            inside = self.logpdf(self.bulk) + self.log_jacobian(sd)
+            inside = self.log_jacobian(sd) - np.log(width)
         return np.where((low <= sd) & (sd <= high), inside, -np.inf)
 
 
 class LogNormal(ScalePrior):
-    def __init__(self, mu: Any = 0, sigma: Any = None, tau: Any = None, *, on: str = "sd") -> None:
-        if abs(mu := finite(mu, "mu")) > 300:
+    def __init__(
+        self, mu: float = 0, sigma: float | None = None, tau: float | None = None, *, on: str = "sd"
+    ) -> None:
+        mu = finite(mu, "mu")
+        if abs(mu) > LARGEST_LOG_MEAN:
             raise InputError(f"mu is the mean of the logarithm, so {mu:g} is too far from 0.")
-        super().__init__(on, np.exp(mu), mu=mu, sigma=_either("sigma", sigma, "tau", tau, -0.5))
+        sigma = _either("sigma", sigma, "tau", tau, -0.5)
+        super().__init__(on, np.exp(mu), mu=mu, sigma=sigma)
 
-    def _logpdf(self, stats: Any, value: Array, *parameters: float) -> Array:
-        mu, sigma = parameters
-        return stats.lognorm.logpdf(value, sigma, scale=np.exp(mu))
+    def _logpdf(self, value: Array) -> Array:
+        mu, sigma = self.parameters.values()
+        return _stats().lognorm.logpdf(value, sigma, scale=np.exp(mu))
 
 
 class Gamma(ScalePrior):
@@ -167,26 +199,30 @@ class Gamma(ScalePrior):
 
     def __init__(
         self,
-        alpha: Any = None,
-        beta: Any = None,
-        mu: Any = None,
-        sigma: Any = None,
+        alpha: float | None = None,
+        beta: float | None = None,
+        mu: float | None = None,
+        sigma: float | None = None,
         *,
         on: str | None = None,
     ) -> None:
-        if _by_moments(alpha, beta, mu, sigma):
-            alpha, beta = (mu / sigma) ** 2, mu / sigma**2
-        alpha, beta = positive(alpha, "alpha"), positive(beta, "beta")
+        if mu is not None or sigma is not None:
+            mu, sigma = _moments(alpha, beta, mu, sigma)
+            alpha = (mu / sigma) ** 2
+            beta = mu / sigma**2
+        alpha = positive(alpha, "alpha")
+        beta = positive(beta, "beta")
         super().__init__(on, alpha / beta, alpha=alpha, beta=beta)
 
-    def _logpdf(self, stats: Any, value: Array, *parameters: float) -> Array:
-        alpha, beta = parameters
-        return stats.gamma.logpdf(value, alpha, scale=1 / beta)
+    def _logpdf(self, value: Array) -> Array:
+        alpha, beta = self.parameters.values()
+        return _stats().gamma.logpdf(value, alpha, scale=1 / beta)
 
     @property
-    def inverse_gamma(self) -> tuple[float, float] | None:
-        alpha, beta = self.parameters.values()
-        return (alpha, beta) if self.on == "precision" else None
+    def inverse_gamma(self) -> ShapeAndScale | None:
+        if self.on != "precision":
+            return None
+        return ShapeAndScale(self.parameters["alpha"], self.parameters["beta"])
 
 
 class InverseGamma(ScalePrior):
@@ -194,26 +230,30 @@ class InverseGamma(ScalePrior):
 
     def __init__(
         self,
-        alpha: Any = None,
-        beta: Any = None,
-        mu: Any = None,
-        sigma: Any = None,
+        alpha: float | None = None,
+        beta: float | None = None,
+        mu: float | None = None,
+        sigma: float | None = None,
         *,
         on: str | None = None,
     ) -> None:
-        if _by_moments(alpha, beta, mu, sigma):
-            alpha, beta = 2 + (mu / sigma) ** 2, mu * (1 + (mu / sigma) ** 2)
-        alpha, beta = positive(alpha, "alpha"), positive(1 if beta is None else beta, "beta")
+        if mu is not None or sigma is not None:
+            mu, sigma = _moments(alpha, beta, mu, sigma)
+            alpha = 2 + (mu / sigma) ** 2
+            beta = mu * (1 + (mu / sigma) ** 2)
+        alpha = positive(alpha, "alpha")
+        beta = positive(1 if beta is None else beta, "beta")
         super().__init__(on, beta / alpha, alpha=alpha, beta=beta)
 
-    def _logpdf(self, stats: Any, value: Array, *parameters: float) -> Array:
-        alpha, beta = parameters
-        return stats.invgamma.logpdf(value, alpha, scale=beta)
+    def _logpdf(self, value: Array) -> Array:
+        alpha, beta = self.parameters.values()
+        return _stats().invgamma.logpdf(value, alpha, scale=beta)
 
     @property
-    def inverse_gamma(self) -> tuple[float, float] | None:
-        alpha, beta = self.parameters.values()
-        return (alpha, beta) if self.on == "variance" else None
+    def inverse_gamma(self) -> ShapeAndScale | None:
+        if self.on != "variance":
+            return None
+        return ShapeAndScale(self.parameters["alpha"], self.parameters["beta"])
 
 
 class HalfFlat(ScalePrior):
@@ -224,12 +264,12 @@ class HalfFlat(ScalePrior):
     def __init__(self, *, on: str = "sd") -> None:
         super().__init__(on)
 
-    def _logpdf(self, stats: Any, value: Array, *parameters: float) -> Array:
+    def _logpdf(self, value: Array) -> Array:
         return np.where(value >= 0, 0.0, -np.inf)
 
     @property
-    def inverse_gamma(self) -> tuple[float, float]:
-        return -self.power / 2, 0.0
+    def inverse_gamma(self) -> ShapeAndScale:
+        return ShapeAndScale(-self.power / 2, 0.0)
 
 
 class Jeffreys(ScalePrior):
@@ -240,16 +280,16 @@ class Jeffreys(ScalePrior):
     def __init__(self, *, on: str = "sd") -> None:
         super().__init__(on)
 
-    def _logpdf(self, stats: Any, value: Array, *parameters: float) -> Array:
+    def _logpdf(self, value: Array) -> Array:
         return np.where(value >= 0, -np.log(value), -np.inf)
 
     @property
-    def inverse_gamma(self) -> tuple[float, float]:
-        return 0.0, 0.0
+    def inverse_gamma(self) -> ShapeAndScale:
+        return ShapeAndScale(0.0, 0.0)
 
 
-def _either(name: str, value: Any, other: str, other_value: Any, power: float) -> float:
-    """A parameter that PyMC also takes in another form. It is 1 if neither is given."""
+def _either(name: str, value: object, other: str, other_value: object, power: float) -> float:
+    """Read a parameter that PyMC also takes as other**power. It is 1 if neither is given."""
     if other_value is None:
         return positive(1 if value is None else value, name)
     if value is not None:
@@ -257,13 +297,13 @@ def _either(name: str, value: Any, other: str, other_value: Any, power: float) -
     return positive(other_value, other) ** power
 
 
-def _by_moments(alpha: Any, beta: Any, mu: Any, sigma: Any) -> bool:
-    if mu is None and sigma is None:
-        return False
+def _moments(alpha: object, beta: object, mu: object, sigma: object) -> tuple[float, float]:
+    """Check a mean and an sd that were given in place of alpha and beta."""
     if alpha is not None or beta is not None:
         raise InputError("Give alpha and beta, or mu and sigma, not both.")
-    return bool(positive(mu, "mu") and positive(sigma, "sigma"))
+    return positive(mu, "mu"), positive(sigma, "sigma")
 
 
 def _folded(log_density: Array, value: Array) -> Array:
+    """Turn a log density that is symmetric about 0 into that of the absolute value."""
     return np.where(value >= 0, np.log(2) + log_density, -np.inf)

@@ -314,7 +314,10 @@ def product(A: Array, B: Array) -> Array:
     NumPy and SciPy each bring their own threads, which keep a core busy for a while after use.
     So `@` would compete with the threads that the decomposition has just woken.
     """
-    return blas.dgemm(1.0, B.T, A.T).T
+    if not (A.size and B.size):
+        return A @ B
+    result = np.empty((len(A), B.shape[1]))  # SciPy would first fill its own with zeros
+    return blas.dgemm(1.0, B.T, A.T, c=result.T, overwrite_c=True).T
 
 
 def row_blocks(n: int, width: int) -> Iterator[slice]:

@@ -27,29 +27,36 @@ UNEQUAL_SDS = 3  # a ratio of the columns' sds below which their units hardly ma
 VERY_UNEQUAL_SDS = 30  # here the penalty weighs 900 times more on one column
 LEAST_COVERAGE = 0.9  # of a 95% interval, which then misses twice as often as it says
 NEARLY_COLLINEAR = 1e11  # of a column's length over its distance from the others
+# Estimated scales are as good as known when this many degrees of freedom stand behind them.
+AMPLE_DOF_FOR_NOISE = 60
+AMPLE_DOF_FOR_PRIOR = 30
+HARDLY_SHRUNK = 0.98  # with this share of the rank as effective dof, s does not matter
+BROAD = 5  # the scale of a broad prior, over the estimate that it replaces
+MOST_INTERVALS = 50  # the coverage is averaged over so many weights
+TAIL = 0.001  # two estimates of σ disagree if their ranges between these tails do not meet
 
 
 def warnings(
     data: Dataset, settled: Settled, exact: RegressionPosterior | LassoMode, ml: MaximumLikelihood
 ) -> Iterator[str]:
-    gaussian = exact.gaussian
     yield from exact.warnings
     yield from outlier_warnings(data)
-    yield from (units := list(_units(data, gaussian)))
-    if settled.assumptions.laplace:
+    about_units = list(_units_decide_the_fit(data, exact.gaussian))
+    yield from about_units
+    if isinstance(exact, LassoMode):
         yield from _chosen_for_ridge(settled)
-    elif not units:  # mending those would change the intervals anyway
-        yield from _plugged_in(data, settled.origins, gaussian)
-    if isinstance(exact, RegressionPosterior) and "noise_sd" in exact.scales and not units:
-        yield from _at_odds(exact, ml)
-    yield from _collinear(data, ml)
+    elif not about_units:  # mending the units would change these anyway
+        yield from _intervals_too_narrow(data, settled.origins, exact.gaussian)
+        yield from _prior_at_odds(exact, ml)
+    yield from _nearly_collinear(data, ml)
 
 
 def unit_notes(data: Dataset, assumptions: Assumptions) -> list[str]:
     sds = _sds(data)
     if not assumptions.prior.has_one_sd or _ratio(sds) < VERY_UNEQUAL_SDS:
         return []
-    wide, narrow = (data.columns.labels[j] for j in (np.nanargmax(sds), np.nanargmin(sds)))
+    wide = data.columns.labels[np.nanargmax(sds)]
+    narrow = data.columns.labels[np.nanargmin(sds)]
     return [
         f"The sd of {wide!r} is {_ratio(sds):.3g} times that of {narrow!r}, so one prior treats "
         "them very unequally: consider --standardize."
@@ -57,68 +64,101 @@ def unit_notes(data: Dataset, assumptions: Assumptions) -> list[str]:
 
 
 def _sds(data: Dataset) -> Array:
-    """The columns' sds, with NaN for a constant one. Blocks with no intercept keep only lengths."""
-    known = data.has_rows or data.intercept
-    sds = data.column_sds() if known else data.factor.spreads[:-1]
+    """Return the columns' sds, with NaN for a constant one.
+
+    Data that came in blocks with no intercept have lost their means, so theirs are about 0.
+    """
+    has_means = data.has_rows or data.intercept
+    sds = data.column_sds() if has_means else data.factor.spreads[:-1]
     return np.where(sds > 0, sds, np.nan)
 
 
 def _ratio(sds: Array) -> float:
-    return 1.0 if np.isnan(sds).all() else float(np.nanmax(sds) / np.nanmin(sds))
+    """Divide the largest sd by the smallest."""
+    if np.isnan(sds).all():
+        return 1.0
+    return float(np.nanmax(sds) / np.nanmin(sds))
 
 
-def _units(data: Dataset, post: GaussianPosterior) -> Iterator[str]:
-    """Compare with a prior that shrinks as much in all, but treats the columns alike."""
-    sds, assumptions = _sds(data), post.assumptions
-    if not assumptions.prior.has_one_sd or _ratio(sds) < UNEQUAL_SDS:
+def _units_decide_the_fit(data: Dataset, post: GaussianPosterior) -> Iterator[str]:
+    """Warn if a weight moves by over one sd under a prior that treats the columns alike."""
+    sds = _sds(data)
+    if not post.assumptions.prior.has_one_sd or _ratio(sds) < UNEQUAL_SDS:
         return
-    sds = np.nan_to_num(sds, nan=np.exp(np.nanmean(np.log(sds))))
-    found = spectrum(data.factor.rescaled(np.zeros(len(sds)), sds))
-
-    def excess_dof(log_penalty: float) -> float:
-        return found.kept(np.exp([log_penalty])).sum() + data.intercept - post.effective_dof
-
-    low, high = np.log(found.penalty_grid(2))
-    if not excess_dof(low) > 0 > excess_dof(high):  # the prior does next to nothing, or everything
+    alike = _under_standardised_prior(data, post, sds)
+    if alike is None:
         return
-    s = assumptions.scales.sigma / np.exp(brentq(excess_dof, low, high, xtol=1e-3) / 2)
-    prior = replace(assumptions.gaussian, scale=1.0, sds=s / sds)
-    alike = GaussianPosterior.under(replace(assumptions, prior=prior), data.columns, data.factor)
-    gaps = (np.abs(post.mean - alike.mean) / np.maximum(post.sd, alike.sd))[data.columns.penalised]
-    if gaps.max() > 1:
-        name = data.columns.labels[gaps.argmax()]
-        j = data.names.index(name)
+    gaps = np.abs(post.mean - alike.mean) / np.maximum(post.sd, alike.sd)
+    j = data.intercept + gaps[data.columns.penalised].argmax()
+    if gaps[j] > 1:
         yield (
-            f"The columns' units decide this fit. One prior sd serves columns whose sds differ by "
-            f"a factor of {_ratio(sds):,.0f}, so ridge gives {name!r} {post.mean[j]:.3g} ± "
-            f"{post.sd[j]:.2g}, where an equally strong prior on standardised columns gives "
+            "The columns' units decide this fit. One prior sd serves columns whose sds differ by "
+            f"a factor of {_ratio(sds):,.0f}, so ridge gives {data.names[j]!r} {post.mean[j]:.3g} "
+            f"± {post.sd[j]:.2g}, where an equally strong prior on standardised columns gives "
             f"{alike.mean[j]:.3g} ± {alike.sd[j]:.2g}. Standardise the columns (--standardize, or "
             "data.standardized()), or use a prior that is free of units (--prior weak)."
         )
 
 
-def _plugged_in(data: Dataset, origins: tuple[str, ...], post: GaussianPosterior) -> Iterator[str]:
-    """What the intervals hold once the scales that were estimated get broad priors instead."""
-    by_evidence = [origin == "evidence" for origin in origins[:2]]
-    if not any(by_evidence):
+def _under_standardised_prior(
+    data: Dataset, post: GaussianPosterior, sds: Array
+) -> GaussianPosterior | None:
+    """Refit with one prior sd on standardised columns, and the same effective dof as `post`.
+
+    Return None if the prior shrinks next to nothing, or everything.
+    """
+    geometric_mean = np.exp(np.nanmean(np.log(sds)))
+    sds = np.nan_to_num(sds, nan=geometric_mean)
+    svd = spectrum(data.factor.rescaled(np.zeros(len(sds)), sds))
+
+    def excess_dof(log_penalty: float) -> float:
+        return svd.kept(np.exp([log_penalty])).sum() + data.intercept - post.effective_dof
+
+    low, high = np.log(svd.penalty_grid(2))
+    if not excess_dof(low) > 0 > excess_dof(high):
+        return None
+    log_penalty = brentq(excess_dof, low, high, xtol=1e-3)  # the warning shows three figures
+    s = post.assumptions.scales.sigma / np.exp(log_penalty / 2)
+    prior = replace(post.assumptions.gaussian, scale=1.0, sds=s / sds)
+    assumptions = replace(post.assumptions, prior=prior)
+    return GaussianPosterior.under(assumptions, data.columns, data.factor)
+
+
+def _intervals_too_narrow(
+    data: Dataset, origins: tuple[str, ...], post: GaussianPosterior
+) -> Iterator[str]:
+    """Find what the intervals hold once the scales that were estimated get broad priors instead."""
+    sigma_origin, s_origin = origins[:2]
+    if "evidence" not in (sigma_origin, s_origin):
         return
-    (sigma, s), dof = post.assumptions.scales, post.effective_dof - data.intercept
-    s_matters = by_evidence[1] and dof < min(30, 0.98 * post.form.space.rank)
-    if data.n_rows - post.effective_dof > 60 and not s_matters:
-        return  # so many degrees of freedom leave little uncertainty to ignore
-    noise = priors.HalfCauchy(5 * sigma) if by_evidence[0] else sigma
-    prior = GaussianPrior.of(data.columns, priors.HalfCauchy(5 * s) if by_evidence[1] else s)
-    if origins[1] == "implied":  # λ is held, so s goes with σ
+    enough_dof = min(AMPLE_DOF_FOR_PRIOR, HARDLY_SHRUNK * post.form.space.rank)
+    s_matters = s_origin == "evidence" and post.effective_dof - data.intercept < enough_dof
+    if data.n_rows - post.effective_dof > AMPLE_DOF_FOR_NOISE and not s_matters:
+        return
+
+    sigma, s = post.assumptions.scales
+    noise = sigma
+    prior = GaussianPrior.of(data.columns, s)
+    estimated = []
+    if sigma_origin == "evidence":
+        estimated.append("σ")
+        noise = priors.HalfCauchy(BROAD * sigma)
+    if s_origin == "evidence":
+        estimated.append("s")
+        prior = replace(prior, scale=priors.HalfCauchy(BROAD * s))
+    elif s_origin == "implied":  # λ is held, so s goes with σ
         prior = replace(prior, scale=s / sigma, follows_noise=True)
     try:
         full = posterior_under(Assumptions(noise, prior), data.columns, data.factor)
     except InputError:  # an exact fit, which leaves σ without a posterior
         return
-    some = np.unique(np.linspace(0, len(data.names) - 1, 50).astype(int))
-    marginals, (low, high) = full.some_marginals(some), (end[some] for end in post.interval())
-    coverage = float(np.mean(marginals.cdf(high) - marginals.cdf(low)))
+
+    some = np.unique(np.linspace(0, len(data.names) - 1, MOST_INTERVALS).astype(int))
+    marginals = full.some_marginals(some)
+    low, high = post.interval()
+    coverage = float(np.mean(marginals.cdf(high[some]) - marginals.cdf(low[some])))
     if coverage < LEAST_COVERAGE:
-        what = " and ".join(name for name, by in zip("σs", by_evidence, strict=True) if by)
+        what = " and ".join(estimated)
         yield (
             f"The intervals are too narrow, because they take the estimate of {what} as known. "
             f"Allowing for that uncertainty, a 95% interval holds only about {coverage:.0%}. "
@@ -126,21 +166,29 @@ def _plugged_in(data: Dataset, origins: tuple[str, ...], post: GaussianPosterior
         )
 
 
-def _at_odds(post: RegressionPosterior, ml: MaximumLikelihood) -> Iterator[str]:
-    """A prior on the wrong scale shows in σ, which it holds down or leaves to absorb the signal."""
-    if not ml.residual_sd > 0:
+def _prior_at_odds(post: RegressionPosterior, ml: MaximumLikelihood) -> Iterator[str]:
+    """Compare σ with the residual sd of least squares.
+
+    A prior on the wrong scale shows in σ, which it holds down or leaves to absorb the signal.
+    """
+    if "noise_sd" not in post.scales or not ml.residual_sd > 0:
         return
-    sd_y, mean_weight = post.factor.spreads[-1], post.factor.total_weight / post.n_rows
+    # The weak prior expects σ near sd(y), but row weights near v make it √v times as large.
+    mean_weight = post.factor.total_weight / post.n_rows
+    sd_y = post.factor.spreads[-1]
     if post.assumptions.prior.family == "weak" and ml.residual_sd > 3 * sd_y and mean_weight > 2:
         yield (
             f"The row weights average {mean_weight:.3g}, but the weak prior on σ suits weights "
             "near 1, so the intervals are too narrow. Divide the row weights by their mean."
         )
         return
-    sigma, dof = post.scales["noise_sd"], ml.residual_dof
-    low, median, high = sigma.quantile([0.001, 0.5, 0.999])
-    least, most = ml.residual_sd * np.sqrt(dof / chdtri(dof, [0.001, 0.999]))
-    if (high < least or most < low) and not 2 / 3 < median / ml.residual_sd < 3 / 2:
+
+    low, median, high = post.scales["noise_sd"].quantile([TAIL, 0.5, 1 - TAIL])
+    dof = ml.residual_dof
+    ml_low, ml_high = ml.residual_sd * np.sqrt(dof / chdtri(dof, [TAIL, 1 - TAIL]))
+    disagree = high < ml_low or ml_high < low
+    close_anyway = 2 / 3 < median / ml.residual_sd < 3 / 2
+    if disagree and not close_anyway:
         yield (
             f"A prior is at odds with the data: σ comes out near {median:.3g}, where least squares "
             f"leaves a residual sd of {ml.residual_sd:.3g}. See that the priors suit the units of "
@@ -149,21 +197,24 @@ def _at_odds(post: RegressionPosterior, ml: MaximumLikelihood) -> Iterator[str]:
 
 
 def _chosen_for_ridge(settled: Settled) -> Iterator[str]:
-    selection = settled.selection
-    if selection.estimator == "ridge" if selection else "evidence" in settled.origins:
+    if settled.selection:
+        for_ridge = settled.selection.estimator == "ridge"
+    else:
+        for_ridge = "evidence" in settled.origins
+    if for_ridge:
         yield (
             "The penalty was chosen for ridge, not for the lasso, so it may keep too many or too "
             'few weights. --select kfold (select="kfold") cross-validates the lasso itself.'
         )
 
 
-def _collinear(data: Dataset, ml: MaximumLikelihood) -> Iterator[str]:
-    """As when columns were centred or converted elsewhere, and so lost their exact relation."""
+def _nearly_collinear(data: Dataset, ml: MaximumLikelihood) -> Iterator[str]:
+    """Warn of columns that have lost an exact relation, as by being centred elsewhere."""
     if not (ml.unique and ml.residual_sd > 0 and data.columns.labels):
         return
-    inflation = (
-        ml.standard_errors[data.columns.penalised] / ml.residual_sd * data.factor.lengths[:-1]
-    )
+    # A weight's standard error is σ over its column's distance from the other columns.
+    standard_errors = ml.standard_errors[data.columns.penalised]
+    inflation = standard_errors / ml.residual_sd * data.factor.lengths[:-1]
     if inflation.max() > NEARLY_COLLINEAR:
         yield (
             f"{data.columns.labels[inflation.argmax()]!r} is a combination of the other columns to "

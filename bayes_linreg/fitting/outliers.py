@@ -1,6 +1,6 @@
 """A warning about rows that lie far from the rest and move the fit: codes, totals, typing slips.
 
-Rows are far if a wide gap parts them from the others, in a column or in the residuals. A gap is
+Rows are far if a wide gap separates them from the others, in a column or in the residuals. A gap is
 seen however many rows lie beyond it, so they cannot mask one another, and the long tail of a
 skewed column seldom has one. Whether they move the fit is judged by fitting without them.
 """
@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,16 +24,25 @@ from bayes_linreg.exact.row_space import row_space
 
 GAP = 5  # far rows lie this many times as far from the median as any other row
 HUGE_GAP = 20  # a gap that needs no test, in a column that has no long tail
-SIGNIFICANCE = 1e-3
+INNER_SHARE = 0.6  # a gap counts only if this share of the rows lies within it
+SHORT_TAILED = 12  # a range under this many median deviations; Gaussian data give about 8
+TRIMMED_SHARE = 0.8  # of the rows, which a trimmed fit keeps
+SIGNIFICANCE = 1e-3  # of Chow's test
+LEAST_ROWS = 5  # with fewer, no row can be called far from the rest
 ROUNDING = 1e-9  # residuals below this share of y count as an exact fit
-SAMPLE_ROWS, WORST_ROWS = 1_000, 100  # what a large table is screened on
+# A large table is first screened on a random sample, and on the rows that it predicts worst.
+SAMPLE_ROWS = 1_000
+WORST_ROWS = 100
 MOST_COLUMNS = 200  # of wider data, only those with the largest values are examined
-Rows = NDArray[np.intp]
+
+RowNumbers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class FarRows:
+    """Rows that lie far from the rest in one way."""
+
     where: Mask
     column: str | None = None  # None for rows that are far only from the fitted values
     values: Array | None = None  # that column, in its own units
@@ -40,8 +50,8 @@ class FarRows:
 
 
 def outlier_warnings(data: Dataset) -> list[str]:
-    """One warning that names the rows and the remedy, or none."""
-    if not data.has_rows or data.n_rows < 5:
+    """Return one warning that names the rows and the remedy, or none."""
+    if not data.has_rows or data.n_rows < LEAST_ROWS:
         return []
     if data.n_rows > 10 * SAMPLE_ROWS and not _outliers(data, _screening_rows(data)):
         return []
@@ -49,20 +59,25 @@ def outlier_warnings(data: Dataset) -> list[str]:
     return [_message(data, found)] if found else []
 
 
-def _screening_rows(data: Dataset) -> Rows:
-    """A random sample, and the rows that a fit to it predicts worst. This takes one pass over X."""
+def _screening_rows(data: Dataset) -> RowNumbers:
+    """Choose a random sample, and the rows that a fit to it predicts worst, in one pass over X."""
     sample = np.random.default_rng(0).choice(data.n_rows, SAMPLE_ROWS, replace=False)
     errors = _errors(data, data.factor_of(sample), slice(None))
     worse = np.flatnonzero(errors > errors[sample].max())
     return np.union1d(sample, worse[np.argsort(errors[worse])[-WORST_ROWS:]])
 
 
-def _outliers(data: Dataset, rows: Rows) -> list[FarRows]:
+def _outliers(data: Dataset, rows: RowNumbers) -> list[FarRows]:
+    """Find the far ones among these rows, and keep those that are certain or move the fit."""
     suspects = list(_far_in_columns(data, rows))
-    rest = ~np.any([np.zeros(len(rows), bool), *(far.where for far in suspects)], axis=0)
+    rest = np.ones(len(rows), bool)
+    for far in suspects:
+        rest &= ~far.where
     if data.X.shape[1] > MOST_COLUMNS or rest.sum() < len(data.names) + 2:
         return [far for far in suspects if far.certain]
-    if (off_the_fit := _far_in_residuals(data, rows, rest)).any():
+
+    off_the_fit = _far_in_residuals(data, rows, rest)
+    if off_the_fit.any():
         suspects.append(FarRows(off_the_fit))
         rest &= ~off_the_fit
     if not suspects:
@@ -71,54 +86,66 @@ def _outliers(data: Dataset, rows: Rows) -> list[FarRows]:
     return [
         far
         for far in suspects
-        if far.certain or _moves_the_fit(without, without.merge(data.factor_of(rows[far.where])))
+        if far.certain or _moves_the_fit(without, data.factor_of(rows[far.where]))
     ]
 
 
-def _far_in_columns(data: Dataset, rows: Rows) -> Iterator[FarRows]:
-    X, scaling = data.X, data.columns.scaling
-    places = np.arange(X.shape[1])
-    if len(places) > MOST_COLUMNS:
-        places = np.argsort(np.minimum(X.min(axis=0), -X.max(axis=0)))[:MOST_COLUMNS]
+def _far_in_columns(data: Dataset, rows: RowNumbers) -> Iterator[FarRows]:
     # A row of little weight may lie further out and still do no harm.
-    roots = _root_weights(data, rows)
-    discount = np.minimum(roots / np.median(roots), 1)
-    for j in [None, *places]:
-        values = data.y[rows] if j is None else X[rows, j]
-        if j is not None and scaling:
-            # Back in its own units, and rounded so that a code such as −200 is whole again.
-            values = values * scaling.scale[j] + scaling.shift[j]
-            values = np.round(values, 12 - int(np.log10(np.abs(values).max() + 1e-200)))
-        name = data.target if j is None else data.columns.labels[j]
-        if far := _far_in_column(name, values, discount):
+    root_weights = np.sqrt(data.row_weights_at(rows))
+    discount = np.minimum(root_weights / np.median(root_weights), 1)
+    for name, values in _columns_as_given(data, rows):
+        far = _far_in_column(name, values, discount)
+        if far:
             yield far
+
+
+def _columns_as_given(data: Dataset, rows: RowNumbers) -> Iterator[tuple[str, Array]]:
+    """Yield the name and the values of y and of each column, in their original units."""
+    yield data.target, data.y[rows]
+    places = np.arange(data.X.shape[1])
+    if len(places) > MOST_COLUMNS:
+        largest_values = np.maximum(-data.X.min(axis=0), data.X.max(axis=0))
+        places = np.argsort(-largest_values)[:MOST_COLUMNS]
+    scaling = data.columns.scaling
+    for j in places:
+        values = data.X[rows, j]
+        if scaling:
+            # Rounding to 13 figures makes a code such as −200 whole again.
+            values = values * scaling.scale[j] + scaling.shift[j]
+            exponent = int(np.log10(np.abs(values).max() + 1e-200))  # the column may be all zeros
+            values = np.round(values, 12 - exponent)
+        yield data.columns.labels[j], values
 
 
 def _far_in_column(name: str, values: Array, discount: Array) -> FarRows | None:
     distances = np.abs(values - np.median(values)) * discount
     where = _beyond_gap(distances)
-    unmistakable = (_is_total(values) | _is_negative_code(values)) & (discount > 0.1)
+    has_weight = discount > 0.1  # a hundredth of the median row's weight
+    unmistakable = has_weight & (_is_total(values) | _is_negative_code(values))
     if unmistakable.any():
         return FarRows(where | unmistakable, name, values, certain=True)
     if not where.any():
         return None
     rest = values[~where]
-    short_tailed = np.ptp(rest) < 12 * np.median(np.abs(rest - np.median(rest)))
+    short_tailed = np.ptp(rest) < SHORT_TAILED * np.median(np.abs(rest - np.median(rest)))
     huge = len(rest) >= 8 and distances[where].min() > HUGE_GAP * distances[~where].max()
-    return FarRows(where, name, values, bool((short_tailed and huge) or _codes(values, where)))
+    certain = bool((short_tailed and huge) or _codes(values, where))
+    return FarRows(where, name, values, certain)
 
 
 def _beyond_gap(distances: Array, gap: float = GAP) -> Mask:
-    """The rows beyond the first wide gap that has most rows within it."""
+    """Mark the rows beyond the first wide gap that has most rows within it."""
     # Zeros are not counted, or the ones of an indicator would all be far.
     ordered = np.sort(distances[distances > 0])
-    outer = ordered[max(2, int(0.6 * len(ordered))) - 1 :]
-    gaps = np.flatnonzero(outer[1:] > gap * outer[:-1])
-    return distances > (outer[gaps[0]] if len(gaps) else np.inf)
+    n_inner = max(2, int(INNER_SHARE * len(ordered)))
+    outer = ordered[n_inner - 1 :]
+    before_gap = outer[:-1][outer[1:] > gap * outer[:-1]]
+    return distances > before_gap.min(initial=np.inf)
 
 
 def _is_total(values: Array) -> Mask:
-    """The row, if any, that holds the sum of the others and is far larger than any of them."""
+    """Mark a row that holds the sum of the others, to four figures, and is far the largest."""
     sizes = np.abs(values)
     second, largest = np.partition(sizes, -2)[-2:]
     if largest > 3 * second and np.count_nonzero(values) > 5:
@@ -127,14 +154,24 @@ def _is_total(values: Array) -> Mask:
 
 
 def _is_negative_code(values: Array) -> Mask:
-    """A code such as −999 needs no gap in a column that has no other negative value."""
-    where = values < 0
+    """Mark a code such as −999, which needs no gap in a column with no other negative value."""
+    none = np.zeros(len(values), bool)
+    negative = values < 0
     code = values.min()
-    alone = 0 < where.sum() < len(values) - 5 and code <= -9 and (values[where] == code).all()
-    if alone and (where.sum() > 1 or _is_nines(code)) and code.is_integer():
-        levels = np.unique(values)
-        return where & (len(levels) > 5 and levels[1] - code > 5 * np.median(np.diff(levels)))
-    return np.zeros_like(where)
+    if not _is_whole_and_negative(code) or (values[negative] != code).any():
+        return none
+    if (~negative).sum() <= 5 or (negative.sum() == 1 and not _is_nines(code)):
+        return none  # too little to go by
+    levels = np.unique(values)
+    steps = np.diff(levels)
+    if len(levels) > 5 and steps[0] > GAP * np.median(steps):
+        return negative
+    return none
+
+
+def _is_whole_and_negative(value: float) -> bool:
+    """Recognise what could be a code. Values from −1 to −8 are too often real."""
+    return value <= -9 and value.is_integer()
 
 
 def _is_nines(value: float) -> bool:
@@ -142,21 +179,26 @@ def _is_nines(value: float) -> bool:
 
 
 def _codes(values: Array, far: Mask) -> list[float]:
-    """The far values that look like codes: nines, or whole and the only negative ones."""
-    positive = values[~far].min() >= 0
+    """List the far values that look like codes: nines, or whole and the only negative ones."""
+    rest_positive = values[~far].min() >= 0
     return [
         value
         for value in np.unique(values[far])[:10].tolist()
-        if _is_nines(value) or (positive and value <= -9 and value.is_integer())
+        if _is_nines(value) or (rest_positive and _is_whole_and_negative(value))
     ]
 
 
-def _far_in_residuals(data: Dataset, rows: Rows, rest: Mask) -> Mask:
-    """As in least trimmed squares, the rows that fit worst are left out of the next fit."""
+def _far_in_residuals(data: Dataset, rows: RowNumbers, rest: Mask) -> Mask:
+    """Mark the rows among `rest` whose residuals lie beyond a gap.
+
+    As in least trimmed squares, the rows that fit worst are left out of the next fit.
+    """
     y = data.y[rows[rest]]
-    if len(y) < 2 * len(data.names) + 4 or np.mean(y == np.median(y)) >= 0.5:
+    n_weights = len(data.names)
+    mostly_one_value = np.mean(y == np.median(y)) >= 0.5
+    if len(y) < 2 * n_weights + 4 or mostly_one_value:
         return np.zeros_like(rest)  # the trimmed fit would be exact, and all else far from it
-    rounding = ROUNDING * np.abs(y * _root_weights(data, rows[rest])).max()
+    rounding = ROUNDING * np.abs(y * np.sqrt(data.row_weights_at(rows[rest]))).max()
 
     def errors_of_fit_to(kept: Mask) -> Array:
         errors = _errors(data, data.factor_of(rows[kept]), rows)
@@ -164,57 +206,65 @@ def _far_in_residuals(data: Dataset, rows: Rows, rest: Mask) -> Mask:
 
     errors = errors_of_fit_to(rest)
     for _ in range(2):
-        errors = errors_of_fit_to(rest & (errors <= np.quantile(errors[rest], 0.8)))
-    if not (far := _beyond_gap(errors)).any():
+        fit_well = errors <= np.quantile(errors[rest], TRIMMED_SHARE)
+        errors = errors_of_fit_to(rest & fit_well)
+    far = _beyond_gap(errors)
+    if not far.any():
         return far
     # Trimming shrinks the residuals of the rows that it keeps, the more so if they are few.
-    return _beyond_gap(errors_of_fit_to(rest & ~far), GAP * (1 + 8 / (len(y) - len(data.names))))
+    wider_gap = GAP * (1 + 8 / (len(y) - n_weights))
+    return _beyond_gap(errors_of_fit_to(rest & ~far), wider_gap)
 
 
-def _moves_the_fit(without: Factor, together: Factor) -> bool:
-    """Whether further rows fail Chow's predictive test, and matter to the weights or the noise."""
-    (_, rank, residual), (new_w, new_rank, new_residual) = map(_least_squares, (without, together))
-    dof = without.free_rows - rank
-    added = together.n_rows - without.n_rows - (new_rank - rank)
+def _moves_the_fit(without: Factor, suspects: Factor) -> bool:
+    """Say whether the suspect rows fail Chow's predictive test, and matter to w or to σ."""
+    together = without.merge(suspects)
+    before = _least_squares(without)
+    after = _least_squares(together)
+    dof = without.free_rows - before.rank
+    added_dof = suspects.n_rows - (after.rank - before.rank)
     rounding = ROUNDING * together.lengths[-1] / np.sqrt(together.n_rows)
-    if dof < 1 or added < 1 or not rounding:
+    if dof < 1 or added_dof < 1 or not rounding:
         return False
-    sd = max(residual / np.sqrt(dof), rounding)
-    excess = (new_residual / sd) ** 2 - (residual / sd) ** 2
-    cooks_distance = (norms(without.residuals(new_w)) / sd) ** 2 - (residual / sd) ** 2
-    cooks_distance /= max(1, rank + without.intercept)
-    significant = fdtrc(added, dof, max(excess, 0) / added) < SIGNIFICANCE
-    return bool(significant and (cooks_distance > 1 or excess > 0.5 * (dof + added)))
+
+    # The sums of squares are in units of σ², as estimated without the suspects.
+    sd = max(before.residual_norm / np.sqrt(dof), rounding)
+    rss = (before.residual_norm / sd) ** 2
+    added_rss = (after.residual_norm / sd) ** 2 - rss
+    rss_at_new_weights = (norms(without.residuals(after.weights)) / sd) ** 2
+    cooks_distance = (rss_at_new_weights - rss) / max(1, before.rank + without.intercept)
+    inflates_noise = added_rss > 0.5 * (dof + added_dof)
+    significant = fdtrc(added_dof, dof, max(added_rss, 0) / added_dof) < SIGNIFICANCE
+    return bool(significant and (cooks_distance > 1 or inflates_noise))
 
 
-def _least_squares(factor: Factor) -> tuple[Array, int, float]:
-    """The weights, the rank and the length of the residuals."""
+class _LeastSquares(NamedTuple):
+    weights: Array
+    rank: int
+    residual_norm: float
+
+
+def _least_squares(factor: Factor) -> _LeastSquares:
     space = row_space(factor)
-    return (
-        factor.with_intercept(space.expand(solve_ridge(space, 0.0).v)),
-        space.rank,
-        space.residual,
-    )
+    w = space.expand(solve_ridge(space, 0.0).v)
+    return _LeastSquares(factor.with_intercept(w), space.rank, space.residual)
 
 
-def _errors(data: Dataset, factor: Factor, rows: Rows | slice) -> Array:
-    """The size of these rows' weighted residuals, under least squares on the factor's rows."""
-    w = _least_squares(factor)[0][data.columns.penalised]
+def _errors(data: Dataset, factor: Factor, rows: RowNumbers | slice) -> Array:
+    """Return these rows' absolute weighted residuals, under least squares on `factor`."""
+    w = _least_squares(factor).weights[data.columns.penalised]
     errors = data.X[rows] @ w
     errors += factor.y_mean - factor.x_mean @ w
     errors -= data.y[rows]
     if data.row_weights is not None:
-        errors *= _root_weights(data, rows)
+        errors *= np.sqrt(data.row_weights[rows])
     return np.abs(errors, out=errors)
-
-
-def _root_weights(data: Dataset, rows: Rows | slice) -> Array | float:
-    return 1.0 if data.row_weights is None else np.sqrt(data.row_weights[rows])
 
 
 def _message(data: Dataset, found: list[FarRows]) -> str:
     rows = np.flatnonzero(np.any([far.where for far in found], axis=0))
-    facts, codes = [], []
+    facts = []
+    codes = []
     for far in found:
         if far.values is None:
             facts.append(f"{data.target!r} is far from what the other rows predict")
@@ -224,7 +274,8 @@ def _message(data: Dataset, found: list[FarRows]) -> str:
         facts.append(f"{far.column!r} is {shown}, against {rest.min():.6g} to {rest.max():.6g}")
         codes += _codes(far.values, far.where)
     remedy = "Correct any typing slip, and delete any row of totals or of codes for missing values."
-    if spelt := [f"{code:.10g}" for code in dict.fromkeys(codes)]:
+    if codes:
+        spelt = [f"{code:.10g}" for code in dict.fromkeys(codes)]
         remedy = (
             f"If {' or '.join(spelt)} stands for a missing value, read the table with --missing "
             f"{' '.join(spelt)} (missing=[{', '.join(spelt)}]), or delete those rows."
@@ -233,15 +284,24 @@ def _message(data: Dataset, found: list[FarRows]) -> str:
     return f"{_named(data, rows)} {lie} the fit: {'; '.join(facts[:3])}. {remedy}"
 
 
-def _named(data: Dataset, rows: Rows, most: int = 6) -> str:
-    """As the user knows them: by a table's lines and labels, or by their place in the arrays."""
-    shown = rows[:most] if data.row_numbers is None else data.row_numbers[rows[:most]]
-    names, end = [str(row) for row in shown], " (counting from 0)"
-    if data.row_labels is not None:
-        labels = data.row_labels.iloc[shown].items()
-        names = [
-            f"{row} ({t[:40]!r})" if t and isinstance(t, str) else f"{row}" for row, t in labels
-        ]
-        end = ""
-    more = f" and {len(rows) - most:,} more" if len(rows) > most else ""
-    return f"{'Row' if len(rows) == 1 else 'Rows'} {', '.join(names)}{more}{end}"
+def _named(data: Dataset, rows: RowNumbers, most: int = 6) -> str:
+    """Name rows as the user knows them: by a table's lines and labels, or by place in an array."""
+    shown = rows[:most]
+    if data.row_numbers is not None:
+        shown = data.row_numbers[shown]
+    if data.row_labels is None:
+        names = [str(row) for row in shown]
+    else:
+        names = [_labelled(line, label) for line, label in data.row_labels.iloc[shown].items()]
+    text = f"{'Row' if len(rows) == 1 else 'Rows'} {', '.join(names)}"
+    if len(rows) > most:
+        text += f" and {len(rows) - most:,} more"
+    if data.row_labels is None:
+        text += " (counting from 0)"
+    return text
+
+
+def _labelled(line: object, label: object) -> str:
+    if isinstance(label, str) and label:
+        return f"{line} ({label[:40]!r})"
+    return f"{line}"
