@@ -88,16 +88,21 @@ def test_no_file_spoils_another(run):
         assert not file["correct"] and words in file["error"]
 
 
-@pytest.mark.parametrize("body", ["sum(iter(int, 1))", "__import__('os')._exit(0)"])
-def test_no_function_spoils_another(run, body):
-    source = f"{ML}{COVARIANCE}def mean(X, y, a, s): {body}"
-    status, report = run({"a.py": source}, "--json", "--timeout", "1.5")
+def test_no_function_spoils_another(run):
+    start = f"{ML}{COVARIANCE}def mean(X, y, a, s): "
+    sources = {"loops.py": start + "sum(iter(int, 1))", "dies.py": start + "os._exit(0)\nimport os"}
+    status, report = run(sources, "--json", "--timeout", "1.5")
     assert status == 1
-    assert outcomes(report["files"][0]) == {
-        "ml": "correct",
-        "mean": "error",
-        "covariance": "correct",
-    }
+    for file, words in zip(report["files"], ["did not finish", "ended the Python"], strict=True):
+        assert outcomes(file) == {"ml": "correct", "mean": "error", "covariance": "correct"}
+        assert words in file["functions"][1]["message"]
+
+
+def test_a_caveat_on_a_correct_answer_is_printed(run):
+    source = ML.replace("pinv(X) @ y", "solve(X.T @ X, X.T @ y)") + COVARIANCE
+    status, out = run({"a.py": source})
+    assert status == 0 and "a.py, ml: Your ML estimate is correct. Note that it fails" in out
+    assert "a.py, covariance" not in out
 
 
 def test_the_table_a_required_function_and_a_pattern_that_the_shell_left_alone(run, tmp_path):

@@ -1,10 +1,13 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 import xarray as xr
@@ -30,8 +33,34 @@ def five_csv(tmp_path):
     return [str(tmp_path / "five.csv"), "--target", "y", "--noise-sd", "3", "--prior-sd", "2"]
 
 
-def test_the_main_job(tmp_path):
-    done = subprocess.run([*COMMAND, "check", "--out", "out"], capture_output=True, cwd=tmp_path)
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    """A folder that `fit --out` wrote in a new process, and what that had imported by each step."""
+    script = """
+import json, sys
+import bayes_linreg
+from bayes_linreg.cli.main import main
+assert main(["fit", "line"]) == 0
+imported = {"fit": list(sys.modules)}
+assert main(["check", "line", "--out", "result.txt/below"]) == 2
+assert main(["fit", "line", "--out", "out"]) == 0
+print(json.dumps(imported | {"figures": list(sys.modules)}))
+"""
+    folder = tmp_path_factory.mktemp("fitted")
+    (folder / "result.txt").touch()
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=folder)
+    return folder / "out", json.loads(printed.splitlines()[-1])
+
+
+@pytest.mark.pymc
+def test_the_main_job_from_a_script_with_no_main_guard_and_spawned_processes(tmp_path):
+    (tmp_path / "script.py").write_text("""
+import multiprocessing, runpy
+multiprocessing.set_start_method("spawn")
+runpy.run_module("bayes_linreg", run_name="__main__")
+""")
+    command = [sys.executable, "script.py", "check", "--out", "out"]
+    done = subprocess.run(command, capture_output=True, cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, b"")
     assert done.stdout.decode().split("\n\n")[-1].startswith("Pass. PyMC's MAP is the ridge")
     stored = strict((tmp_path / "out" / "result.json").read_text())
@@ -76,8 +105,9 @@ def test_select(method, capfd):
     assert strict(capfd.readouterr().out)["penalty"] == pytest.approx(best)
 
 
+@pytest.mark.pymc
 def test_exit_statuses(five_csv, monkeypatch):
-    assert main(["check", *five_csv, "--draws", "20"]) == 3
+    assert main(["check", *five_csv, *QUICK, "--draws", "20"]) == 3
 
     def wrong(data, *_):
         return linear_model(data, blr.fit(data, 3, 4).assumptions)
@@ -148,12 +178,13 @@ def test_warnings_come_first(tmp_path, capfd):
     [
         ("{} fit line >/dev/full", "No space left"),
         ("{} fit line >&-", "output is closed"),
-        ("HOME=$PWD/file/home {} check line", "set HOME"),
+        pytest.param("HOME=$PWD/file/home {} check line", "set HOME", marks=pytest.mark.pymc),
     ],
 )
 def test_what_the_system_refuses_is_one_line(script, words, tmp_path):
     (tmp_path / "file").touch()
     env = {key: value for key, value in os.environ.items() if not key.startswith(("XDG", "PYTENS"))}
+    env["MPLCONFIGDIR"] = matplotlib.get_cachedir()  # or it would list the fonts again
     command = script.format(shlex.join(COMMAND))
     done = subprocess.run(
         command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True
@@ -162,26 +193,20 @@ def test_what_the_system_refuses_is_one_line(script, words, tmp_path):
     assert words in done.stderr
 
 
-def test_what_each_path_imports(tmp_path):
-    script = """
-import sys
-import bayes_linreg
-from bayes_linreg.cli.main import main
-assert main(["fit", "line"]) == 0
-assert not [m for m in sys.modules if m.startswith(("pymc", "pytensor", "arviz", "matplotlib"))]
-assert main(["check", "line", "--out", "result.txt/below"]) == 2
-assert main(["fit", "line", "--out", "out"]) == 0
-assert "pymc" not in sys.modules
-"""
-    (tmp_path / "result.txt").touch()
-    subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)
+def test_what_each_path_imports(fitted):
+    _, imported = fitted
+    heavy = ("pymc", "pytensor", "arviz", "matplotlib")
+    assert not [module for module in imported["fit"] if module.startswith(heavy)]
+    assert "pymc" not in imported["figures"]
 
 
 @posix
-def test_ctrl_c_while_sampling_keeps_the_earlier_result(tmp_path):
+@pytest.mark.pymc
+def test_ctrl_c_while_sampling_keeps_the_earlier_result(fitted, tmp_path):
     import pty
 
-    main(["fit", "line", "--out", str(tmp_path)])
+    earlier_result, _ = fitted
+    shutil.copytree(earlier_result, tmp_path, dirs_exist_ok=True)
     before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
     ours, theirs = pty.openpty()
     child = subprocess.Popen(
@@ -211,40 +236,28 @@ def test_ctrl_c_while_sampling_keeps_the_earlier_result(tmp_path):
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_a_script_with_no_main_guard_and_spawned_processes(tmp_path):
-    (tmp_path / "script.py").write_text("""
-import multiprocessing
-multiprocessing.set_start_method("spawn")
-from bayes_linreg.cli.main import main
-raise SystemExit(main("check line --draws 400 --tune 80 --chains 2".split()))
-""")
-    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True)
-    assert (done.returncode, done.stderr) == (0, b"")
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
 def test_limits_are_enforced_before_memory_is_taken():
-    script = """
-import resource
-import numpy as np
-import bayes_linreg as blr
-check, wide = blr.check, blr.Dataset(np.ones((2, 100_000)), [1, 2])
-post = blr.posterior(wide, 1, 1)
-used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + 200_000_000,) * 2)
-for call in (
-    lambda: blr.Dataset(np.broadcast_to(1.0, (10**5, 10**5)), np.ones(10**5)),
-    lambda: blr.Dataset(np.broadcast_to(1.0, (2, 10**9)), [1, 2]),
-    lambda: blr.prior(10**9, 1, 1),
-    lambda: blr.polynomial_basis([1, 2], 10**9),
-    lambda: post.cov,
-    lambda: check(wide, 1, 1),
-    lambda: check(blr.example("wide"), draws=10**8),
-):
+    import resource
+
+    check = blr.check  # loads its libraries before the cap
+    wide = blr.Dataset(np.ones((2, 100_000)), [1, 2])
+    post = blr.posterior(wide, 1, 1)
+    calls = [
+        lambda: blr.Dataset(np.broadcast_to(1.0, (10**5, 10**5)), np.ones(10**5)),
+        lambda: blr.Dataset(np.broadcast_to(1.0, (2, 10**9)), [1, 2]),
+        lambda: blr.prior(10**9, 1, 1),
+        lambda: blr.polynomial_basis([1, 2], 10**9),
+        lambda: post.cov,
+        lambda: check(wide, 1, 1),
+        lambda: check(blr.example("wide"), draws=10**8),
+    ]
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (used + 200_000_000, hard))
     try:
-        call()
-    except blr.InputError:
-        continue
-    raise SystemExit("not refused")
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)
+        for call in calls:
+            with pytest.raises(blr.InputError):
+                call()
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))

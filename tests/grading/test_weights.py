@@ -157,6 +157,8 @@ def test_names_are_matched(diabetes):
     assert blr.check_weights(w, diabetes, 54, 30) and blr.check_weights(dict(w), diabetes, 54, 30)
     with pytest.raises(blr.InputError, match="Rename"):
         blr.check_weights(w.rename({"bmi": "BMI"}), diabetes, 54, 30)
+    with pytest.raises(blr.InputError, match="needed once"):
+        blr.check_weights(w.rename({"const": "bmi"}), diabetes, 54, 30)
 
 
 @pytest.mark.parametrize("w", [[1.0], [1.0] * 4, np.eye(2), [1, np.nan], "weights", None, []])
