@@ -56,7 +56,7 @@ class Columns:
     @classmethod
     def of(cls, names: Iterable[Hashable] | None, count: int, intercept: bool) -> Columns:
         if names is None:
-            return cls(_numbered(count), intercept, named=False)
+            return cls(numbered(count), intercept, named=False)
         if isinstance(names, str | dict | set | frozenset) or not isinstance(names, Iterable):
             raise InputError(f"names must be a list, in the columns' order, not {names!r:.40}.")
         names = list(names)
@@ -229,7 +229,8 @@ def _are_positions(labels: list[Hashable]) -> bool:
 
 
 @lru_cache(maxsize=1)
-def _numbered(count: int) -> tuple[str, ...]:
+def numbered(count: int) -> tuple[str, ...]:
+    """Name columns x1, x2 and so on."""
     return tuple(f"x{j + 1}" for j in range(count))
 
 

@@ -320,7 +320,7 @@ def product(A: Array, B: Array) -> Array:
     return blas.dgemm(1.0, B.T, A.T, c=result.T, overwrite_c=True).T
 
 
-def row_blocks(n: int, width: int) -> Iterator[slice]:
-    """Split n rows into runs so short that `width` numbers for each row stay in cache."""
-    step = max(16, CACHED_NUMBERS // max(width, 1))
+def row_blocks(n: int, width: int, size: int = CACHED_NUMBERS) -> Iterator[slice]:
+    """Split n rows of `width` numbers into blocks of about `size` numbers, to stay in cache."""
+    step = max(16, size // max(width, 1))
     return (slice(start, start + step) for start in range(0, n, step))

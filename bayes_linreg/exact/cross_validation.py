@@ -31,6 +31,7 @@ LASSO_GRID = np.geomspace(1e-4, 1, 133)
 # Two thresholds for 1 − hᵢᵢ under ML, which is found by a subtraction.
 TOO_FEW_DIGITS = 1e-4  # below this we do not divide by it
 PERHAPS_ZERO = 1e-8  # below this we test whether it is exactly 0
+PRODUCT_SIZE = 120_000  # matrix products are quickest on blocks of about a megabyte
 
 Path: TypeAlias = Callable[[Factor], Array]  # fits training rows: a row of weights a penalty
 
@@ -214,7 +215,7 @@ def _rows_of_u(
     to_u = svd.V / svd.singular
     ml_weights = to_u @ svd.projections
     to_terms = np.column_stack([to_u, -ml_weights])
-    for block in row_blocks(data.n_rows, max(factor.n_columns, n_penalties)):
+    for block in row_blocks(data.n_rows, max(factor.n_columns, n_penalties), PRODUCT_SIZE):
         terms = product(data.X[block] - factor.x_mean, to_terms)
         terms[:, -1] += data.y[block] - factor.y_mean
         if data.row_weights is not None:

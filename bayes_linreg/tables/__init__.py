@@ -1,7 +1,7 @@
 """From a table as its owner saved it to a Dataset. `read` runs these steps in order:
 
-1. Cells under names: `delimited` for text, `workbook` for .xlsx, and `layout` for both.
-2. What each column holds: `column`, with the ways to write a cell in `spelling`.
-3. The rows and columns to use: `selection`, and `omitted` for those that are not data.
-4. The design matrix: `design`; `formula` parses and checks a formula, and `terms` builds it.
+1. Find the cells and their names: `delimited` for text, `workbook` for .xlsx, `layout` for both.
+2. Decide what each column holds, and read its numbers: `column`.
+3. Choose the rows and columns to use: `selection`.
+4. Build the design matrix: `design`, or `formula` if the user wrote one.
 """

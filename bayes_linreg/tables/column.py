@@ -1,17 +1,18 @@
-"""One column of cells, as numbers or as labels."""
+"""How people write numbers, dates and missing values, and what a column of such cells holds."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from itertools import compress
 from numbers import Integral, Real
-from typing import Any, Literal, Self
+from typing import Literal, NamedTuple, Self
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from bayes_linreg.data.limits import MAGNITUDE
 from bayes_linreg.data.validation import Array
@@ -45,21 +46,26 @@ FIGURE = re.compile(r"(['(][$€£]?|(USD|EUR|GBP|CHF|INR) ?)?-?\d[\d.,]*(D[-+]\
 
 
 def readings(text: str) -> dict[str, float]:
-    """The number that the text spells under each decimal mark: two for 1.234, none for a word."""
-    if not (parts := _WRITTEN.fullmatch(text)):
+    """Read a number under each decimal mark that fits: both for 1.234, and none for a word."""
+    parts = _WRITTEN.fullmatch(text)
+    if not parts:
         return {}
-    sign = "-" if parts["sign"] in ("-", "−") or parts["late"] else ""
+    is_negative = parts["sign"] in ("-", "−") or parts["late"]
+    sign = "-" if is_negative else ""
+    power = parts["power"] or ""
     return {
-        mark: float(sign + parts["digits"].translate(_PLAIN[mark]) + (parts["power"] or ""))
+        mark: float(sign + parts["digits"].translate(_PLAIN[mark]) + power)
         for mark, pattern in _DIGITS.items()
         if pattern.fullmatch(parts["digits"])
     }
 
 
 def unit(number: str) -> str:
-    """The currency or percent sign of a written number, if it has one."""
+    """Return the currency or percent sign of a written number, if it has one."""
     parts = _WRITTEN.fullmatch(number)
-    return (parts["before"] or "") + (parts["after"] or "") if parts else ""
+    if not parts:
+        return ""
+    return (parts["before"] or "") + (parts["after"] or "")
 
 
 def is_number(text: str) -> bool:
@@ -74,18 +80,21 @@ class Codes:
     numbers: frozenset[float] = frozenset()
 
     def __contains__(self, text: str) -> bool:
-        values = readings(text).values() if self.numbers else ()
-        return not text or text.casefold() in self.words or not self.numbers.isdisjoint(values)
+        if not text or text.casefold() in self.words:
+            return True
+        return bool(self.numbers) and not self.numbers.isdisjoint(readings(text).values())
 
     @classmethod
-    def of(cls, missing: Any) -> Self:
-        given = np.array([*missing] if isinstance(missing, set) else missing, object, ndmin=1)
+    def of(cls, missing: object) -> Self:
+        """Read the argument `missing`: one code, or several."""
+        given = np.array(list(missing) if isinstance(missing, set) else missing, object, ndmin=1)
         if not all(isinstance(code, str | Real) for code in given):
             raise InputError(f"missing takes a list of words and numbers, not {missing!r:.40}.")
         texts = [code.strip() for code in given if isinstance(code, str)]
         numbers = [float(code) for code in given if isinstance(code, Real)]
         numbers += [value for text in texts for value in readings(text).values()]
-        return cls(frozenset(t.casefold() for t in texts if not is_number(t)), frozenset(numbers))
+        words = [text.casefold() for text in texts if not is_number(text)]
+        return cls(frozenset(words), frozenset(numbers))
 
 
 MISSING = Codes(frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "?"}))
@@ -93,57 +102,75 @@ MISSING = Codes(frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "?"}))
 MARKS = {".": "point", ",": "comma"}
 TRUTH = {"false": 0.0, "true": 1.0}
 # Numbers are codes, such as ticket numbers, if the words among them are both varied and common.
-STRAY_WORDS, STRAY_SHARE = 10, 0.1
+STRAY_WORDS = 10
+STRAY_SHARE = 0.1
+
+
+class _Distinct(NamedTuple):
+    """The different values in a column. The last is "", for cells that hold nothing."""
+
+    values: list[object]
+    of_row: NDArray[np.intp]  # the place of each row's value
 
 
 class Column:
-    """Text is examined once for each different value, and `spread` gives each row its result."""
+    """One column of cells, as numbers or as labels.
+
+    Text is examined once for each different value, and `by_row` gives each row its result.
+    """
 
     def __init__(self, name: str, cells: pd.Series, missing_codes: Codes) -> None:
-        self.name, self.cells, self.missing_codes = name, cells, missing_codes
-        self.declared = isinstance(cells.dtype, pd.CategoricalDtype)
-        self.stored = cells.dtype.kind in "biuf"
+        self.name = name
+        self.cells = cells
+        self.missing_codes = missing_codes
+        self.declared_category = isinstance(cells.dtype, pd.CategoricalDtype)
+        self.stored_as_numbers = cells.dtype.kind in "biuf"
 
     @cached_property
-    def _factorized(self) -> tuple[NDArray[np.intp], list[Any]]:
+    def _distinct(self) -> _Distinct:
         try:
             codes, values = pd.factorize(self.cells)
         except TypeError:  # lists and the like
             codes, values = pd.factorize(self.cells.astype(str))
-        return codes, [*values, ""]  # the code of a missing cell is −1
+        return _Distinct([*values, ""], codes)  # the code of a missing cell is −1
 
-    def spread(self, per_value: list[Any], dtype: Any = None) -> NDArray[Any]:
-        return np.array(per_value, dtype)[self._factorized[0]]
+    def by_row(self, per_value: list, dtype: DTypeLike | None = None) -> NDArray:
+        return np.array(per_value, dtype)[self._distinct.of_row]
 
     @cached_property
     def texts(self) -> list[str]:
-        return [label(value) for value in self._factorized[1]]
+        return [label(value) for value in self._distinct.values]
 
     @cached_property
     def _gaps(self) -> list[bool]:
-        if self.declared and self.missing_codes == MISSING:  # a declared level NA is meant
+        if self.declared_category and self.missing_codes == MISSING:  # a declared level NA is meant
             return [not text for text in self.texts]
         return [text in self.missing_codes for text in self.texts]
 
     @cached_property
     def missing(self) -> NDArray[np.bool_]:
-        if not self.stored:
-            return self.spread(self._gaps)
+        if not self.stored_as_numbers:
+            return self.by_row(self._gaps)
         coded = (self.cells.eq(code).fillna(False) for code in self.missing_codes.numbers)
         return np.array([self.cells.isna(), *coded], bool).any(axis=0)
 
     @cached_property
     def words(self) -> list[str]:
         """The different values that are present, as text."""
-        return list({text: 0 for text, gap in zip(self.texts, self._gaps, strict=True) if not gap})
+        present = (text for text, gap in zip(self.texts, self._gaps, strict=True) if not gap)
+        return list(dict.fromkeys(present))
 
     @cached_property
     def logical(self) -> bool:
-        return not self.stored and all(word.casefold() in TRUTH for word in self.words)
+        return not self.stored_as_numbers and all(word.casefold() in TRUTH for word in self.words)
 
     @cached_property
     def _readings(self) -> list[dict[str, float]]:
-        def read(value: Any, text: str, gap: bool) -> dict[str, float]:
+        """Each different value as a number, under each decimal mark that fits it."""
+        if self.stored_as_numbers:
+            return []
+
+        def read(value: object, text: str, gap: bool) -> dict[str, float]:
             if gap:
                 return {}
             if self.logical:
@@ -152,12 +179,12 @@ class Column:
                 return dict.fromkeys(MARKS, float(value))  # its text might be read two ways
             return readings(text)
 
-        return [] if self.stored else list(map(read, self._factorized[1], self.texts, self._gaps))
+        return list(map(read, self._distinct.values, self.texts, self._gaps))
 
     @property
     def all_numbers(self) -> bool:
-        if self.stored or self.declared:
-            return self.stored
+        if self.stored_as_numbers or self.declared_category:
+            return self.stored_as_numbers
         return all(ways or gap for ways, gap in zip(self._readings, self._gaps, strict=True))
 
     @cached_property
@@ -165,24 +192,37 @@ class Column:
         """What the column is meant to hold. `numbers` finds the cells that do not comply."""
         if self.missing.all():
             return "empty"
-        if self.stored or self.declared:
-            return "number" if self.stored else "text"
+        if self.stored_as_numbers:
+            return "number"
+        if self.declared_category:
+            return "text"
         if self.cells.dtype.kind in "mM":
             return "date"
-        numeric = [bool(ways) for ways in self._readings]
-        spelt = {text for text, is_number in zip(self.texts, numeric, strict=True) if is_number}
-        others = [word for word in self.words if word not in spelt]
-        dates = sum(bool(DATE.fullmatch(word)) for word in others)
-        if not spelt and 2 * dates > len(others):
+        return self._kind_of_text()
+
+    def _kind_of_text(self) -> Literal["number", "date", "text"]:
+        is_numeric = [bool(ways) for ways in self._readings]
+        numbers = set(compress(self.texts, is_numeric))
+        others = [word for word in self.words if word not in numbers]
+        n_dates = sum(bool(DATE.fullmatch(word)) for word in others)
+        if not numbers and 2 * n_dates > len(others):
             return "date"
-        share = self.spread(numeric).sum() / (~self.missing).sum()
-        if sum(word[0].isalpha() for word in others) > STRAY_WORDS and share < 1 - STRAY_SHARE:
+
+        numeric_share = self.by_row(is_numeric).sum() / (~self.missing).sum()
+        n_alphabetic = sum(word[0].isalpha() for word in others)
+        if n_alphabetic > STRAY_WORDS and numeric_share < 1 - STRAY_SHARE:
             return "text"
-        units = Counter(found[1] for word in others if (found := MEASURE.fullmatch(word)))
-        measures = max(units.values(), default=0)
-        figures = sum(bool(FIGURE.fullmatch(word) and not DATE.fullmatch(word)) for word in others)
-        wordy = len(others) - dates - figures
-        if share >= 0.5 or len(spelt) + figures >= wordy or measures > max(2, len(others) / 2):
+        if numeric_share >= 0.5:
+            return "number"
+
+        # Most rows cannot be read as numbers, but may be meant as such: (12), or 12 kg.
+        n_figures = sum(
+            bool(FIGURE.fullmatch(word) and not DATE.fullmatch(word)) for word in others
+        )
+        n_words = len(others) - n_dates - n_figures
+        units = Counter(match[1] for match in map(MEASURE.fullmatch, others) if match)
+        mostly_one_unit = max(units.values(), default=0) > max(2, len(others) / 2)
+        if len(numbers) + n_figures >= n_words or mostly_one_unit:
             return "number"
         return "text"
 
@@ -190,48 +230,61 @@ class Column:
     def mark(self) -> str | None:
         """The decimal mark that the column's own cells show, as 2,5 does and 2,500 does not."""
         shown = Counter(next(iter(ways)) for ways in self._readings if len(ways) == 1)
-        return shown.most_common(1)[0][0] if shown else None
+        return max(shown, key=shown.__getitem__, default=None)
 
     @cached_property
     def ambiguous(self) -> str | None:
         """A cell, such as 1.234, whose value depends on the decimal mark."""
-        pairs = [] if self.stored else zip(self.texts, self._readings, strict=True)
+        if self.stored_as_numbers:
+            return None
+        pairs = zip(self.texts, self._readings, strict=True)
         return next((text for text, ways in pairs if len(set(ways.values())) > 1), None)
 
     @cached_property
     def units(self) -> list[str]:
-        return [] if self.stored else list(dict.fromkeys(filter(None, map(unit, self.words))))
+        """The different currency or percent signs in the column."""
+        if self.stored_as_numbers:
+            return []
+        return [sign for sign in dict.fromkeys(map(unit, self.words)) if sign]
 
     def numbers(self, mark: str) -> Array:
-        """Floats, with NaN where missing. Every cell must agree with the decimal mark."""
-        if self.stored:
+        """Return floats, with NaN where missing. Every cell must agree with the decimal mark."""
+        if self.stored_as_numbers:
             values = np.where(self.missing, np.nan, self.cells.to_numpy(float, na_value=np.nan))
         else:
-            values = self.spread([ways.get(mark, np.nan) for ways in self._readings])
-            if (stray := np.isnan(values) & ~self.missing).any():
-                raise self.refusal(stray, self._fault(label(self.cells.iloc[stray.argmax()]), mark))
+            values = self.by_row([ways.get(mark, np.nan) for ways in self._readings])
+            unread = np.isnan(values) & ~self.missing
+            if unread.any():
+                text = label(self.cells.iloc[unread.argmax()])
+                raise self.refusal(unread, self._fault(text, mark))
         if self.units:
-            # A bare 0.5 beside 45% could be either scale; a bare 12 beside $15 is a price.
-            allowed = {self.units[0]} if "%" in self.units else {self.units[0], ""}
-            odd = self.spread([unit(text) not in allowed for text in self.texts])
-            if (odd := odd & ~self.missing & (values != 0)).any():
-                raise self.refusal(odd, f"others are in {self.units[0]}. Use one unit.")
-        if (huge := np.abs(values) > MAGNITUDE).any():
+            allowed = {self.units[0]}
+            if "%" not in self.units:  # a bare 0.5 beside 45% could be on either scale
+                allowed.add("")  # but a bare 12 beside $15 is a price
+            in_other_unit = self.by_row([unit(text) not in allowed for text in self.texts])
+            in_other_unit &= ~self.missing & (values != 0)
+            if in_other_unit.any():
+                raise self.refusal(in_other_unit, f"others are in {self.units[0]}. Use one unit.")
+        huge = np.abs(values) > MAGNITUDE
+        if huge.any():
             raise self.refusal(huge, f"numbers must lie within ±{MAGNITUDE:g}. Correct it.")
         return values
 
     def require_one_spelling(self) -> None:
-        """'North' beside 'north' is more often a slip than a level of its own."""
-        seen: dict[str, str] = {}
-        for word in self.words if self.kind == "text" and not self.declared else []:
+        """Refuse 'North' beside 'north', which is more often a slip than a level of its own."""
+        if self.kind != "text" or self.declared_category:
+            return
+        spellings: dict[str, str] = {}
+        for word in self.words:
             key = " ".join(normalize("NFKC", word).casefold().split()).rstrip(".")
-            if (other := seen.setdefault(key, word)) != word:
-                where = self.spread([text == word for text in self.texts])
+            first = spellings.setdefault(key, word)
+            if first != word:
+                where = self.by_row([text == word for text in self.texts])
                 remedy = "Spell them alike, or keep them apart with C() in --formula."
-                raise self.refusal(where, f"also {other!r}. {remedy}")
+                raise self.refusal(where, f"also {first!r}. {remedy}")
 
     def _fault(self, text: str, mark: str) -> str:
-        """Why this cell is not read as a number, and the remedy."""
+        """Say why this cell is not read as a number, and give the remedy."""
         if self.kind != "number":
             return "it must hold numbers. Code it so, or choose another column."
         if text == self.name:
@@ -246,14 +299,18 @@ class Column:
         return f"a number is needed. {remedy}, or use --formula to omit it or make it a category."
 
     def refusal(self, where: NDArray[np.bool_], but: str) -> InputError:
+        """Make the error that quotes the first cell that `where` marks."""
         i = int(where.argmax())
-        found = repr(text[:40]) if (text := label(self.cells.iloc[i])) else "no value"
+        text = label(self.cells.iloc[i])
+        found = repr(text[:40]) if text else "no value"
         row = self.cells.index[i]
         return InputError(f"Column {self.name!r} has {found} in row {row}, but {but}")
 
 
-def label(value: Any) -> str:
-    """A cell as text, alike for 4, 4.0 and " 4"."""
+def label(value: object) -> str:
+    """Write a cell as text, alike for 4, 4.0 and " 4"."""
     if isinstance(value, str):
         return normalize("NFC", value.strip())
-    return "" if pd.isna(value) is True else str(value).removesuffix(".0")
+    if pd.isna(value) is True:  # for a list, it gives an array
+        return ""
+    return str(value).removesuffix(".0")

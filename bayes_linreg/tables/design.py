@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,38 +25,60 @@ from bayes_linreg.tables.selection import (
 LEVELS = 1_000  # of one category
 FORMULA_COLUMNS = 10_000
 EXPANDED_CELLS = 200_000_000  # rows · columns of indicators, powers and interactions
-Uses = Sequence[tuple[str, bool]]  # a column's name, and whether it is a category
 
 
-def variables(selection: Selection, uses: Uses) -> tuple[list[ColumnReader], list[Values]]:
-    """Each column's ColumnReader, and its values in the rows to keep."""
+class Use(NamedTuple):
+    """A column that the regression needs."""
+
+    name: str
+    as_category: bool = False
+
+
+def read_columns(
+    selection: Selection, uses: Sequence[Use]
+) -> tuple[list[ColumnReader], list[Values]]:
+    """Drop the incomplete rows. Return each column's reader, and its values in the other rows."""
     columns = selection.columns
-    if any(name == selection.weights for name, _ in uses):
+    if any(use.name == selection.weights for use in uses):
         remedy = "To use it in the regression too, copy it under another name."
         raise InputError(f"{selection.weights!r} holds the row weights. {remedy}")
-    names = dict.fromkeys(name for name, category in uses if not category)
-    numeric = {name: selection.numeric(name) for name in names}
-    numbers = {name: variable.numbers(columns[name]) for name, variable in numeric.items()}
+    numeric_names = dict.fromkeys(use.name for use in uses if not use.as_category)
+    numeric = {name: selection.numeric(name) for name in numeric_names}
+    numbers = {name: reader.numbers(columns[name]) for name, reader in numeric.items()}
     check_summary_rows(selection, numbers)
     selection.note_numbers(numbers)
-    selection.drop_incomplete_rows([name for name, _ in uses])
-    found = [_category(selection, name) if category else numeric[name] for name, category in uses]
-    values = [v.read(columns[v.name]) if v.levels else numbers[v.name] for v in found]
-    return found, values if selection.keep.all() else [column[selection.keep] for column in values]
+    selection.drop_incomplete_rows([use.name for use in uses])
+
+    readers = []
+    values = []
+    for name, as_category in uses:
+        if as_category:
+            readers.append(_category(selection, name))
+            values.append(readers[-1].read(columns[name]))
+        else:
+            readers.append(numeric[name])
+            values.append(numbers[name])
+    if not selection.keep.all():
+        values = [column[selection.keep] for column in values]
+    return readers, values
 
 
 def _category(selection: Selection, name: str) -> ColumnReader:
-    column, keep = selection.columns[name], selection.keep
+    """Make the reader for a category, whose levels are those in the rows that are kept."""
+    column = selection.columns[name]
     if column.all_numbers:
-        variable = selection.numeric(name)
-        levels = np.unique(variable.numbers(column)[keep]).tolist()
+        reader = selection.numeric(name)
+        levels = np.unique(reader.numbers(column)[selection.keep]).tolist()
         levels = [int(level) if level.is_integer() else level for level in levels]
     else:
-        variable, present = ColumnReader(name), set(column.spread(column.texts, object)[keep])
-        order = map(label, column.cells.cat.categories) if column.declared else sorted(present)
+        reader = ColumnReader(name)
+        present = set(column.by_row(column.texts, object)[selection.keep])
+        order = (
+            map(label, column.cells.cat.categories) if column.declared_category else sorted(present)
+        )
         levels = [level for level in dict.fromkeys(order) if level in present]
     require_levels(name, len(levels))
-    return replace(variable, levels=tuple(levels))
+    return replace(reader, levels=tuple(levels))
 
 
 def require_levels(name: str, count: int) -> None:
@@ -78,7 +100,7 @@ def require_room(n_rows: int, n_given: int, n_columns: int, formula: bool = Fals
 
 
 def indicator(name: str, level: object, baseline: object | None) -> str:
-    """The baseline is part of the name, so that `update` cannot pair different contrasts."""
+    """Name an indicator with its baseline, so that `update` cannot pair different contrasts."""
     return f"{name}[{level}]" if baseline is None else f"{name}[{level} vs {baseline}]"
 
 
@@ -88,11 +110,12 @@ def category_note(name: str, levels: Sequence[object], baseline: object | None) 
 
 
 def _side_by_side(full: int | None, values: Sequence[Values], rows: pd.Index) -> Array:
-    """Numbers as they are, and indicators for categories. Only the `full` one has no baseline."""
+    """Join numbers, and indicators for categories. Only category `full` has no baseline."""
     parts = [np.empty((0, len(rows)))]
     for j, column in enumerate(values):
         if isinstance(column, pd.Categorical):
-            column = np.arange(j != full, len(column.categories))[:, None] == column.codes
+            first_level = 0 if j == full else 1
+            column = np.arange(first_level, len(column.categories))[:, None] == column.codes
         parts.append(column)
     return np.vstack(parts).T
 
@@ -101,47 +124,71 @@ def _side_by_side(full: int | None, values: Sequence[Values], rows: pd.Index) ->
 class Encoder:
     """Turns a frame of the original columns into rows of the design matrix."""
 
-    variables: tuple[ColumnReader, ...]
+    readers: tuple[ColumnReader, ...]
     build: Callable[[Sequence[Values], pd.Index], Array]
     missing: Codes
 
-    def __call__(self, frame: Any) -> Array:
+    def __call__(self, frame: pd.DataFrame) -> Array:
         if not isinstance(frame, pd.DataFrame):
             raise InputError(f"X_new must be a pandas DataFrame or an array, not {type(frame)}.")
         cells = Sheet(frame, frame.columns).cells
-        if absent := [v.name for v in self.variables if v.name not in cells]:
+        absent = [reader.name for reader in self.readers if reader.name not in cells]
+        if absent:
             raise InputError(f"X_new lacks {listed(absent)}. It has only {listed(list(cells))}.")
-        values = []
-        for variable in self.variables:
-            column = Column(variable.name, cells[variable.name], self.missing)
-            values.append(variable.read(column))
-            if (bad := pd.isna(values[-1])).any():
-                if column.missing[bad.argmax()]:
-                    raise column.refusal(bad, "that is missing. Fill it in, or drop the row.")
-                known = listed([str(level) for level in variable.levels or ()])
-                raise column.refusal(bad, f"the fitted rows had no such level. Use one of {known}.")
+        values = [self._read(reader, cells[reader.name]) for reader in self.readers]
         return self.build(values, cells.index)
+
+    def _read(self, reader: ColumnReader, cells: pd.Series) -> Values:
+        column = Column(reader.name, cells, self.missing)
+        values = reader.read(column)
+        unread = pd.isna(values)
+        if not unread.any():
+            return values
+        if column.missing[unread.argmax()]:
+            raise column.refusal(unread, "that is missing. Fill it in, or drop the row.")
+        known = listed([str(level) for level in reader.levels or ()])
+        raise column.refusal(unread, f"the fitted rows had no such level. Use one of {known}.")
 
 
 def dataset_of(
-    selection: Selection, X: Array, y: Array, intercept: bool, names: list[str], **columns: Any
+    selection: Selection,
+    X: Array,
+    y: Array,
+    *,
+    intercept: bool,
+    names: list[str],
+    target: str,
+    encode: Encoder,
+    learnt: bool = False,
+    magnitudes: Array | None = None,
 ) -> Dataset:
-    """The Dataset of the rows that were kept. `columns` are further fields of its Columns."""
-    keep, weights = selection.keep, selection.row_weights
-    data = Dataset(X, y, intercept, names, row_weights=None if weights is None else weights[keep])
-    inputs = tuple(dict.fromkeys(variable.name for variable in columns["encode"].variables))
+    """Make the Dataset of the rows that were kept. `Columns` explains the last three arguments."""
+    row_weights = selection.row_weights
+    if row_weights is not None:
+        row_weights = row_weights[selection.keep]
+    data = Dataset(X, y, intercept, names, row_weights=row_weights)
+    columns = replace(
+        data.columns,
+        inputs=tuple(dict.fromkeys(reader.name for reader in encode.readers)),
+        target=target,
+        encode=encode,
+        learnt=learnt,
+        magnitudes=magnitudes,
+    )
+    # The first column of text, if there is one, labels the rows in messages.
     texts = (column.cells for column in selection.columns.values() if column.kind == "text")
+    row_labels = next(texts, pd.Series(np.nan, selection.sheet.cells.index))
     return data._with(
-        columns=replace(data.columns, inputs=inputs, **columns),
-        target=columns["target"],
+        columns=columns,
+        target=target,
         notes=tuple(selection.notes),
-        warnings=tuple(selection.grid.warnings),
-        row_labels=next(texts, pd.Series(np.nan, selection.grid.cells.index))[keep],
+        warnings=tuple(selection.sheet.warnings),
+        row_labels=row_labels[selection.keep],
     )
 
 
 def default_design(selection: Selection, target: str, intercept: bool) -> Dataset:
-    """The target on every other column that can be a predictor."""
+    """Regress the target on every other column that can be a predictor."""
     omitted = {name: why for name, why in reasons_to_omit(selection).items() if name != target}
     selection.note_omitted(omitted)
     used = [c for name, c in selection.columns.items() if name != target and name not in omitted]
@@ -149,18 +196,26 @@ def default_design(selection: Selection, target: str, intercept: bool) -> Datase
         raise InputError(f"No predictor is left. {selection.notes[-1]} Name some with --formula.")
     for column in used:
         column.require_one_spelling()
-    uses = [(target, False)] + [(column.name, column.kind == "text") for column in used]
-    (_, *found), (y, *values) = variables(selection, uses)
-    full = None if intercept else next((j for j, v in enumerate(found) if v.levels), None)
+    predictors = [Use(column.name, as_category=column.kind == "text") for column in used]
+    (_, *readers), (y, *values) = read_columns(selection, [Use(target), *predictors])
+
+    full = None
+    if not intercept:  # the first category keeps all its levels, which stand in for the intercept
+        full = next((j for j, reader in enumerate(readers) if reader.levels), None)
     names = []
-    for j, variable in enumerate(found):
-        if levels := variable.levels:
-            baseline = None if j == full else levels[0]
-            names += [indicator(variable.name, level, baseline) for level in levels[j != full :]]
-            selection.notes.append(category_note(variable.name, levels, baseline))
-        else:
-            names.append(variable.name)
-    require_room(len(y), len(found), len(names))
-    encode = Encoder(tuple(found), partial(_side_by_side, full), selection.missing)
-    X = encode.build(values, selection.grid.cells.index[selection.keep])
-    return dataset_of(selection, X, y, intercept, names, target=target, encode=encode)
+    for j, reader in enumerate(readers):
+        if not reader.levels:
+            names.append(reader.name)
+            continue
+        baseline = None if j == full else reader.levels[0]
+        names += [
+            indicator(reader.name, level, baseline) for level in reader.levels if level != baseline
+        ]
+        selection.notes.append(category_note(reader.name, reader.levels, baseline))
+
+    require_room(len(y), len(readers), len(names))
+    encode = Encoder(tuple(readers), partial(_side_by_side, full), selection.missing)
+    X = encode.build(values, selection.kept_rows)
+    return dataset_of(
+        selection, X, y, intercept=intercept, names=names, target=target, encode=encode
+    )

@@ -1,9 +1,12 @@
-"""Parse a formula, and check its size and that it treats each row on its own."""
+"""The design matrix of a formula, built by formulaic and given readable names.
+
+We first check the formula's size, and then that it treats each row on its own.
+"""
 
 import math
 import re
 import warnings
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,6 +32,9 @@ from bayes_linreg.tables.selection import Selection, Values, reasons_to_omit
 
 TERMS = 10_000
 TRIAL_ROWS = 20
+ROW_TOLERANCE = 1e-9  # of a column's largest value; a row alone may be rounded differently
+NUDGE = 2.0**-44  # a relative change of 256 ε: small, but clear of rounding
+NUDGED_ROWS = 500
 BASES = "poly", "bs", "cc", "cr", "cs", "hashed"
 FUNCTIONS = TRANSFORMS | {"exp10": lambda x: 10.0**x}  # formulaic 1.2 computes x¹⁰
 _POWER = "For a power, write I(x**2)."
@@ -47,6 +53,8 @@ class Aliases:
         self.of = {name: f"_column{j}_" for j, name in enumerate(names)}
 
     def hide(self, formula: str) -> str:
+        """Replace the names of columns by their aliases."""
+
         def swap(piece: re.Match[str]) -> str:
             if piece["string"]:
                 return piece[0]
@@ -68,6 +76,7 @@ class Aliases:
         return self.names[int(re.sub(r"\D", "", alias))]
 
     def show(self, text: str) -> str:
+        """Replace the aliases by the names of their columns."""
         return ALIAS.sub(lambda alias: self.name(alias[0]), text)
 
 
@@ -77,7 +86,7 @@ def aliases_in(text: object) -> list[str]:
 
 @contextmanager
 def explained(aliases: Aliases) -> Iterator[None]:
-    """A formula is the user's code, so whatever it raises is bad input."""
+    """Turn whatever is raised into an InputError, since a formula is the user's code."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -85,14 +94,16 @@ def explained(aliases: Aliases) -> Iterator[None]:
         raise
     except Exception as error:
         cause = aliases.show(str(error).strip().partition("\n")[0]).rstrip(".")
-        advice = _POWER if "xor" in cause else 'Write it as in "y ~ a + log(b) + C(c)".'
+        advice = 'Write it as in "y ~ a + log(b) + C(c)".'
+        if "xor" in cause:  # the name of NumPy's function for ^
+            advice = _POWER
         raise InputError(f"--formula failed: {cause}. {advice}") from error
 
 
 def parse(
     formula: str, aliases: Aliases, target: str | None, omitted: Container[str], intercept: bool
 ) -> tuple[SimpleFormula, SimpleFormula]:
-    """The two sides of a formula, in which a dot stands for the columns that are not omitted."""
+    """Return the two sides of a formula. A dot stands for the columns that are not omitted."""
     hidden = aliases.hide(formula).strip()
     if "~" not in hidden[1:]:
         if target is None:
@@ -106,35 +117,46 @@ def parse(
         if _most_terms(parser.get_ast(hidden, context=context), len(available)) > TERMS:
             raise InputError(f"--formula expands to over {TERMS:,} terms. Use fewer interactions.")
         sides = Formula(hidden, _parser=parser, _context=context)
-    lhs, rhs = getattr(sides, "lhs", None), getattr(sides, "rhs", None)
+    lhs = getattr(sides, "lhs", None)
+    rhs = getattr(sides, "rhs", None)
     if not (isinstance(lhs, SimpleFormula) and isinstance(rhs, SimpleFormula) and len(lhs) == 1):
         raise InputError('--formula needs one target, one ~ and no |, as in "y ~ a + b".')
     return lhs, rhs
 
 
-def _most_terms(root: Any, dot: int) -> float:
-    """A bound on the terms, found before they are listed: each * doubles them."""
-    total, pending = 0.0, [root]
+def _most_terms(root: object, terms_in_dot: int) -> float:
+    """Bound the number of terms before they are listed, since each * doubles them."""
+    total = 0.0
+    pending = [root]
     while pending:
         node = pending.pop()
         if not isinstance(node, ASTNode):
             total += 1
-        elif (symbol := node.operator.symbol) == ".":
-            total += dot
+            continue
+        symbol = node.operator.symbol
+        if symbol == ".":
+            total += terms_in_dot
         elif symbol in ("**", "^"):
-            if not isinstance(node.args[0], ASTNode):
+            base, exponent = node.args
+            if not isinstance(base, ASTNode):
                 meaning = "means x crossed with itself, which is x"
                 raise InputError(f"In --formula, x{symbol}2 {meaning}. {_POWER}")
-            total += _most_terms(node.args[0], dot) ** min(float(str(node.args[1])), 20)
+            power = min(float(str(exponent)), 20)  # 2²⁰ is already past the limit
+            total += _most_terms(base, terms_in_dot) ** power
         elif symbol in ("*", ":"):
-            a, b = (_most_terms(side, dot) for side in node.args)
-            total += a * b + (a + b) * (symbol == "*")
+            a, b = (_most_terms(side, terms_in_dot) for side in node.args)
+            total += a * b
+            if symbol == "*":
+                total += a + b
         else:
             pending += node.args
     return total
 
 
-def _evaluate(expr: str, frame: pd.DataFrame, scope: Any, state: Any = None) -> pd.DataFrame:
+def _evaluate(
+    expr: str, frame: pd.DataFrame, scope: dict[str, Any], state: dict | None = None
+) -> pd.DataFrame:
+    """Evaluate one factor of a formula, such as log(x), to its columns."""
     columns = {name: frame[name].reset_index(drop=True) for name in aliases_in(expr)}
     value = stateful_eval(expr, scope | columns, None, state, None)
     value = getattr(value, "__wrapped__", value)
@@ -145,7 +167,10 @@ def require_room(spec: ModelSpec, frame: pd.DataFrame, aliases: Aliases) -> None
     """Count each term's columns before any is made."""
     require = partial(design.require_room, len(frame), frame.shape[1], formula=True)
 
-    def checked(basis: Any, x: Any, *args: Any, **options: Any) -> Any:
+    def checked(
+        basis: Callable[..., object], x: object, *args: object, **options: object
+    ) -> object:
+        """Call a basis function, unless its arguments ask for too many columns."""
         sizes = [*args[:1], *map(options.get, ("degree", "df", "levels"))]
         require(max([1, *(int(size) for size in sizes if isinstance(size, int | np.integer))]))
         return basis(x, *args, **options)
@@ -155,12 +180,14 @@ def require_room(spec: ModelSpec, frame: pd.DataFrame, aliases: Aliases) -> None
             return len(frame[expr].cat.categories) if frame[expr].dtype == "category" else 1
         scope = FUNCTIONS | {name: partial(checked, FUNCTIONS[name]) for name in BASES}
         with suppress(Exception):  # a few rows may be too few, as for a spline
-            if (count := _evaluate(expr, frame[:TRIAL_ROWS], scope).shape[1]) > 1:
+            count = _evaluate(expr, frame[:TRIAL_ROWS], scope).shape[1]
+            if count > 1:
                 return count
         table = _evaluate(expr, frame, scope)
         if not expr.startswith("C(") and all(dtype.kind in "biufc" for dtype in table.dtypes):
             return table.shape[1]
-        design.require_levels(aliases.show(expr), count := table[0].nunique())
+        count = table[0].nunique()
+        design.require_levels(aliases.show(expr), count)
         return count
 
     widths = {factor.expr: width(factor.expr) for factor in spec.factors}
@@ -168,30 +195,44 @@ def require_room(spec: ModelSpec, frame: pd.DataFrame, aliases: Aliases) -> None
 
 
 def depends_on_other_rows(spec: ModelSpec, frame: pd.DataFrame) -> str | None:
-    """An expression, if any, whose value for a row changes when the other rows do."""
-    factors = spec.factors if len(frame) > 1 else ()
-    computed = sorted(f.expr for f in factors if f.eval_method == f.EvalMethod.PYTHON)
+    """Find an expression, if any, whose value for a row changes when the other rows do."""
+    if len(frame) <= 1:
+        return None
+    computed = sorted(f.expr for f in spec.factors if f.eval_method == f.EvalMethod.PYTHON)
     with warnings.catch_warnings(action="ignore"):
         return next((e for e in computed if not _row_by_row(e, frame[aliases_in(e)], spec)), None)
 
 
 def _row_by_row(expr: str, frame: pd.DataFrame, spec: ModelSpec) -> bool:
-    """Try the rows in reverse, and some alone: the extremes, where a clip or a threshold acts."""
-    values = partial(_evaluate, expr, scope=FUNCTIONS, state=spec.transform_state)
-    whole, n = values(frame), len(frame)
-    numbers = [part.select_dtypes(["number", bool]).to_numpy(float) for part in (frame, whole)]
-    extremes = [i for A in numbers for i in (*A.argmin(axis=0)[:5], *A.argmax(axis=0)[:5])]
-    expected, floats = whole.to_numpy(), all(dtype.kind == "f" for dtype in whole.dtypes)
-    slack = 1e-9 * np.abs(expected).max(axis=0) if floats else 0
-    alone = {*extremes, *np.linspace(0, n - 1, TRIAL_ROWS, dtype=int)}
-    for rows in [np.arange(n)[::-1], *([i] for i in alone)]:
+    """Say whether the rows keep their values when they are reversed, and when some stand alone."""
+    evaluate = partial(_evaluate, expr, scope=FUNCTIONS, state=spec.transform_state)
+    together = evaluate(frame)
+    expected = together.to_numpy()
+    tolerance = None
+    if all(dtype.kind == "f" for dtype in together.dtypes):
+        tolerance = ROW_TOLERANCE * np.abs(expected).max(axis=0)
+
+    evenly_spaced = np.linspace(0, len(frame) - 1, TRIAL_ROWS, dtype=int)
+    alone = {*_extreme_rows(frame), *_extreme_rows(together), *evenly_spaced}
+    in_reverse = np.arange(len(frame))[::-1]
+    for rows in [in_reverse, *([i] for i in alone)]:
         try:
-            found = values(frame.iloc[rows]).to_numpy().reshape(expected[rows].shape)
+            found = evaluate(frame.iloc[rows]).to_numpy().reshape(expected[rows].shape)
         except Exception:  # it cannot do without the other rows
             return False
-        if not np.all(abs(found - expected[rows]) <= slack if floats else found == expected[rows]):
+        if tolerance is None:
+            same = found == expected[rows]
+        else:
+            same = abs(found - expected[rows]) <= tolerance
+        if not np.all(same):
             return False
     return True
+
+
+def _extreme_rows(frame: pd.DataFrame) -> list[int]:
+    """Find the rows where a clip or a threshold would act, in the first few columns of numbers."""
+    numbers = frame.select_dtypes(["number", bool]).to_numpy(float)[:, :5]
+    return [*numbers.argmin(axis=0), *numbers.argmax(axis=0)]
 
 
 @dataclass(frozen=True)
@@ -201,21 +242,30 @@ class FormulaSide:
     spec: ModelSpec
     aliases: Aliases
 
+    @classmethod
+    def of(cls, terms: SimpleFormula, aliases: Aliases) -> Self:
+        return cls(ModelSpec(terms, output="numpy", na_action="ignore"), aliases)
+
     def __call__(self, values: Sequence[Values], rows: pd.Index) -> Array:
-        return self.fit(self.frame(values, rows))[1]
+        _, X = self.fit(self.frame(values, rows))
+        return X
 
     def frame(self, values: Sequence[Values], rows: pd.Index) -> pd.DataFrame:
         return pd.DataFrame(dict(zip(aliases_in(self.spec.formula), values, strict=True)), rows)
 
     def fit(self, frame: pd.DataFrame, target: bool = False) -> tuple[Self, Array]:
-        rows, frame = frame.index, frame.reset_index(drop=True)
+        """Return this side with what it has learnt from the rows, and their matrix."""
+        rows = frame.index
+        frame = frame.reset_index(drop=True)
         spec, X = self._evaluate(frame)
-        if not (finite := np.isfinite(X)).all():
+        finite = np.isfinite(X)
+        if not finite.all():
             i, j = np.argwhere(~finite)[0]
             name = self.aliases.show(spec.column_names[j - X.shape[1]])  # X has no intercept
             remedy = "Change --formula, or drop the row."
             raise InputError(f"{name!r} is {X[i, j]} in row {rows[i]}. {remedy}")
-        if not target and (expr := depends_on_other_rows(spec, frame)):
+        expr = None if target else depends_on_other_rows(spec, frame)
+        if expr:
             raise InputError(
                 f"{self.aliases.show(expr)} in --formula depends on other rows, so a row would "
                 "predict differently alone. Put a fixed number in place of a mean or quantile, "
@@ -239,10 +289,13 @@ class FormulaSide:
             return matrix.model_spec, np.asarray(matrix, dtype=np.float64)[:, wanted]
 
     def magnitudes(self, frame: pd.DataFrame) -> Array | None:
-        """Each column's rounding error over ε, found by nudging the inputs: 293 for center(K)."""
-        sample, step = frame.iloc[:: 1 + len(frame) // 500].reset_index(drop=True), 2.0**-44
+        """Measure each column's rounding error, in units of ε, by nudging the inputs.
+
+        For center(x), with x a room temperature in kelvin, it is about 293.
+        """
+        sample = frame.iloc[:: 1 + len(frame) // NUDGED_ROWS].reset_index(drop=True)
         inputs = sample.select_dtypes(float)
-        nudge = inputs * step * np.random.default_rng(0).normal(size=inputs.shape)
+        nudge = inputs * NUDGE * np.random.default_rng(0).normal(size=inputs.shape)
         # Two nudges fall on the same side of a threshold, and a spline needs the fitted range.
         nudged = ((inputs + k * nudge).clip(inputs.min(), inputs.max(), axis=1) for k in (1, 2))
         try:
@@ -250,65 +303,92 @@ class FormulaSide:
         except InputError:  # the formula takes only some values, as C(a + 1) does
             return None
         smooth = abs(far - near) < 0.1 * abs(far).max(axis=0)
-        return norms(np.where(smooth, far - near, 0)) / step / np.sqrt(len(sample))
+        return norms(np.where(smooth, far - near, 0)) / NUDGE / np.sqrt(len(sample))
 
 
 def formula_design(selection: Selection, text: str, target: str | None, intercept: bool) -> Dataset:
-    aliases, columns = Aliases(list(selection.columns)), selection.columns
+    """Build the Dataset that a formula describes."""
+    aliases = Aliases(list(selection.columns))
     lhs, rhs = parse(text, aliases, target, reasons_to_omit(selection), intercept)
-    left, right = aliases_in(lhs), aliases_in(rhs)
-    targets, predictors = [*map(aliases.name, left)], [*map(aliases.name, right)]
-    if not targets or (target is not None and target not in targets):
-        raise InputError(
-            f"The left of --formula must use the target{f' {target!r}' if target else ''}. "
-            "Name it there, and leave out --target."
-        )
-    if any(str(term) == left[0] for term in rhs) and str(lhs) == left[0]:
-        raise InputError(f"--formula has {targets[0]!r} on both sides. Take it off the right.")
+    _check_target(lhs, rhs, aliases, target)
     has_intercept = any(str(term) == "1" for term in rhs)
     if has_intercept and not intercept:
         raise InputError("--formula has + 1, but --no-intercept (intercept=False) is given too.")
     if intercept and not has_intercept:
         selection.notes.append("The formula removes the intercept.")
-    used = {*targets, *predictors}
-    selection.note_omitted({name: "not in the formula" for name in columns if name not in used})
 
-    uses = [(name, False) for name in targets]
-    for name, alias in zip(predictors, right, strict=True):
-        uses.append((name, "category" in alias or columns[name].kind == "text"))
-        if "category" not in alias:
-            columns[name].require_one_spelling()
-    found, values = design.variables(selection, uses)
-    k, rows = len(left), selection.grid.cells.index[selection.keep]
-    specs = (ModelSpec(terms, output="numpy", na_action="ignore") for terms in (lhs, rhs))
-    response, side = (FormulaSide(spec, aliases) for spec in specs)
-    response, y = response.fit(outputs := response.frame(values[:k], rows), target=True)
-    if y.shape[1] != 1 or any("category" in alias for alias in left):
+    targets = [design.Use(aliases.name(alias)) for alias in aliases_in(lhs)]
+    predictors = [_use(selection, aliases, alias) for alias in aliases_in(rhs)]
+    used = {use.name for use in targets + predictors}
+    unused = [name for name in selection.columns if name not in used]
+    selection.note_omitted(dict.fromkeys(unused, "not in the formula"))
+    readers, values = design.read_columns(selection, targets + predictors)
+    k = len(targets)
+
+    left = FormulaSide.of(lhs, aliases)
+    outputs = left.frame(values[:k], selection.kept_rows)
+    left, y = left.fit(outputs, target=True)
+    if y.shape[1] != 1 or any("category" in alias for alias in aliases_in(lhs)):
         raise InputError("The left of --formula must give one column of numbers.")
-    side, X = side.fit(inputs := side.frame(values[k:], rows))
-    names, coded = _names(side, selection.notes)
-    states = [*side.spec.transform_state.values(), *response.spec.transform_state.values()]
-    fields = {
-        "target": aliases.show(str(lhs)),
-        "encode": design.Encoder(tuple(found[k:]), side, selection.missing),
-        "learnt": bool(coded or any(states) or depends_on_other_rows(response.spec, outputs)),
-        "magnitudes": side.magnitudes(inputs),
-    }
-    return design.dataset_of(selection, X, y[:, 0], has_intercept, names, **fields)
+
+    right = FormulaSide.of(rhs, aliases)
+    inputs = right.frame(values[k:], selection.kept_rows)
+    right, X = right.fit(inputs)
+    names, has_other_contrasts = _names(right, selection.notes)
+    states = [*right.spec.transform_state.values(), *left.spec.transform_state.values()]
+    learnt = has_other_contrasts or any(states) or depends_on_other_rows(left.spec, outputs)
+    return design.dataset_of(
+        selection,
+        X,
+        y[:, 0],
+        intercept=has_intercept,
+        names=names,
+        target=aliases.show(str(lhs)),
+        encode=design.Encoder(tuple(readers[k:]), right, selection.missing),
+        learnt=bool(learnt),
+        magnitudes=right.magnitudes(inputs),
+    )
+
+
+def _check_target(
+    lhs: SimpleFormula, rhs: SimpleFormula, aliases: Aliases, target: str | None
+) -> None:
+    on_left = aliases_in(lhs)
+    names = [aliases.name(alias) for alias in on_left]
+    if not names or (target is not None and target not in names):
+        raise InputError(
+            f"The left of --formula must use the target{f' {target!r}' if target else ''}. "
+            "Name it there, and leave out --target."
+        )
+    if str(lhs) == on_left[0] and any(str(term) == on_left[0] for term in rhs):
+        raise InputError(f"--formula has {names[0]!r} on both sides. Take it off the right.")
+
+
+def _use(selection: Selection, aliases: Aliases, alias: str) -> design.Use:
+    """Take a predictor as a category if it stands in C(), or holds text."""
+    column = selection.columns[aliases.name(alias)]
+    if "category" in alias:
+        return design.Use(column.name, as_category=True)
+    column.require_one_spelling()
+    return design.Use(column.name, as_category=column.kind == "text")
 
 
 def _names(side: FormulaSide, notes: list[str]) -> tuple[list[str], bool]:
-    """The columns' names, and whether any category is coded in a way that they do not tell."""
-    phrases, coded = {}, False
+    """Name the columns, and add a note on each category.
+
+    Also say whether any category has contrasts that the names do not spell out.
+    """
+    phrases = {}
+    has_other_contrasts = False
     for expr, (_, state) in side.spec.encoder_state.items():
         if "categories" not in state:
             continue
-        name, levels = side.aliases.show(expr), state["categories"]
-        if plain := ALIAS.fullmatch(expr.removeprefix("C(").partition(",")[0].removesuffix(")")):
-            name = side.aliases.name(plain[0])
+        levels = state["categories"]
+        argument = expr.removeprefix("C(").partition(",")[0].removesuffix(")")
+        name = side.aliases.show(argument if ALIAS.fullmatch(argument) else expr)
         contrasts = state["contrasts"].contrasts
         if not isinstance(contrasts, TreatmentContrasts):
-            coded = True
+            has_other_contrasts = True
             notes.append(f"{name!r} is a category; its levels are {listed([*map(str, levels)])}.")
             continue
         baseline = contrasts.get_drop_field(levels, reduced_rank=False)
@@ -320,4 +400,5 @@ def _names(side: FormulaSide, notes: list[str]) -> tuple[list[str], bool]:
     # Phrases are replaced whole, so that no level is taken for an alias.
     pattern = "|".join([*map(re.escape, sorted(phrases, key=len, reverse=True)), ALIAS.pattern])
     swap = partial(re.sub, pattern, lambda m: phrases.get(m[0]) or side.aliases.name(m[0]))
-    return [swap(column) for column in side.spec.column_names if column != "Intercept"], coded
+    names = [swap(column) for column in side.spec.column_names if column != "Intercept"]
+    return names, has_other_contrasts

@@ -1,4 +1,7 @@
-"""How each column is read and which rows are kept, with a note of each decision."""
+"""How each column is read, and which rows and columns are kept, with a note of each decision.
+
+Not all of a table is data: it may have columns of names or dates, and rows that sum up the rest.
+"""
 
 import re
 from collections import defaultdict
@@ -6,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +20,8 @@ from bayes_linreg.errors import InputError, listed
 from bayes_linreg.tables.column import MARKS, Codes, Column, label, readings
 from bayes_linreg.tables.layout import Sheet
 
-Values = Any  # floats, or a pandas Categorical
+Values: TypeAlias = Array | pd.Categorical
+MOST_COUNTS = 12  # a note gives the missing values of so many columns
 
 
 @dataclass(frozen=True)
@@ -28,28 +32,32 @@ class ColumnReader:
     mark: str | None = None  # the decimal mark, if the table shows one
     usual_mark: str | None = "."
     units: tuple[str, ...] = ()
-    levels: tuple[Any, ...] | None = None
+    levels: tuple[str | float, ...] | None = None
 
     def read(self, column: Column) -> Values:
         if self.levels is None:
             return self.numbers(column)
         if isinstance(self.levels[0], str):
             place = {level: code for code, level in enumerate(self.levels)}
-            codes = column.spread([place.get(text, -1) for text in column.texts])
+            codes = column.by_row([place.get(text, -1) for text in column.texts])
         else:
             codes = pd.Index(self.levels, dtype=float).get_indexer(self.numbers(column))
         return pd.Categorical.from_codes(codes, pd.Index(self.levels, dtype=object))
 
     def numbers(self, column: Column) -> Array:
-        if (other := {*column.units} - {*self.units}) and (self.units or "%" in other):
+        other = set(column.units) - set(self.units)
+        if other and (self.units or "%" in other):
             raise InputError(f"Write {self.name!r} as the table does, not in {min(other)}.")
         return column.numbers(self.mark_for(column))
 
     def mark_for(self, column: Column) -> str:
-        if not (cell := column.ambiguous):
+        """Choose the decimal mark for these cells, or refuse if nothing tells which it is."""
+        cell = column.ambiguous
+        if not cell:
             return column.mark or "."
         usual = self.usual_mark if "." in cell else None
-        if mark := self.mark or column.mark or usual:
+        mark = self.mark or column.mark or usual
+        if mark:
             return mark
         ways = {mark: label(value) for mark, value in readings(cell).items()}
         raise InputError(
@@ -61,60 +69,85 @@ class ColumnReader:
 class Selection:
     """The columns of a table, and a note of each decision about them."""
 
-    def __init__(self, grid: Sheet, decimal: str | None, missing: Codes, weights: str | None):
-        self.grid, self.decimal, self.missing, self.weights = grid, decimal, missing, weights
-        self.columns = {name: Column(name, cells, missing) for name, cells in grid.cells.items()}
-        self.notes, self.keep = grid.notes, np.ones(len(grid.cells), bool)
+    def __init__(self, sheet: Sheet, decimal: str | None, missing: Codes, weights: str | None):
+        self.sheet = sheet
+        self.decimal = decimal
+        self.missing = missing
+        self.weights = weights  # the name of the column of row weights
+        self.columns = {name: Column(name, cells, missing) for name, cells in sheet.cells.items()}
+        self.notes = sheet.notes
+        self.keep = np.ones(len(sheet.cells), bool)
         self.row_weights: Array | None = None
+
+    @property
+    def kept_rows(self) -> pd.Index:
+        return self.sheet.cells.index[self.keep]
 
     def note_omitted(self, reasons: dict[str, str]) -> None:
         groups = defaultdict(list)
         for name, reason in reasons.items():
-            if name != self.weights and (reason != "empty" or name not in self.grid.unnamed):
+            is_blank = reason == "empty" and name in self.sheet.unnamed
+            if name != self.weights and not is_blank:
                 groups[reason].append(name)
         self.notes += [f"Left out {listed(names)}: {why}." for why, names in groups.items()]
 
     @cached_property
     def _shown_marks(self) -> set[str]:
         marks = (column.mark for column in self.columns.values() if column.kind == "number")
-        return set(filter(None, [self.grid.mark, *marks]))
+        return set(filter(None, [self.sheet.mark, *marks]))
 
     def numeric(self, name: str) -> ColumnReader:
-        """The decimal mark is the column's own, else the one asked for, or the other columns'."""
-        column, shown = self.columns[name], self._shown_marks
-        own = self.grid.mark if column.cells.dtype.kind == "f" else column.mark
-        mark = own or self.decimal or (min(shown) if len(shown) == 1 else None)
-        variable = ColumnReader(
-            name, mark, None if shown else self.grid.usual_mark, (*column.units,)
+        """Make the reader for a column of numbers.
+
+        The decimal mark is the column's own, or else the one asked for, or else the other columns'.
+        """
+        column = self.columns[name]
+        shown = self._shown_marks
+        own = self.sheet.mark if column.cells.dtype.kind == "f" else column.mark
+        of_others = min(shown) if len(shown) == 1 else None
+        usual = None if shown else self.sheet.usual_mark
+        reader = ColumnReader(name, own or self.decimal or of_others, usual, tuple(column.units))
+        if not own and column.ambiguous:
+            self._note_mark(name, column.ambiguous, reader.mark_for(column))
+        return reader
+
+    def _note_mark(self, name: str, cell: str, mark: str) -> None:
+        if self.decimal:
+            why = "as --decimal asks"
+        elif self._shown_marks:
+            why = f"since other columns have a decimal {MARKS[mark]}"
+        else:
+            why = "by default"
+        other = "," if mark == "." else "."
+        ways = readings(cell)
+        self.notes.append(
+            f"In {name!r}, {cell} is read as {label(ways[mark])}, {why}; "
+            f"--decimal {other!r} would make it {label(ways[other])}."
         )
-        if not own and (cell := column.ambiguous):
-            mark, ways = variable.mark_for(column), readings(cell)
-            why = f"since other columns have a decimal {MARKS[mark]}" if shown else "by default"
-            why, other = "as --decimal asks" if self.decimal else why, "," if mark == "." else "."
-            self.notes.append(
-                f"In {name!r}, {cell} is read as {label(ways[mark])}, {why}; "
-                f"--decimal {other!r} would make it {label(ways[other])}."
-            )
-        return variable
 
     def note_numbers(self, numbers: dict[str, Array]) -> None:
         groups: dict[str, list[str]] = defaultdict(list)
         for name, values in numbers.items():
             column = self.columns[name]
-            if units := column.units:
-                groups[f"Took the numbers as written, without their {units[0]}, in"] += [name]
+            if column.units:
+                groups[f"Took the numbers as written, without their {column.units[0]}, in"].append(
+                    name
+                )
             if column.logical or column.cells.dtype.kind == "b":
-                groups["Took true as 1 and false as 0 in"] += [name]
+                groups["Took true as 1 and false as 0 in"].append(name)
             if len(values) >= 20 and values[0] in (0, 1) and (np.diff(values) == 1).all():
-                groups["Kept values that count up like row numbers in"] += [name]
+                groups["Kept values that count up like row numbers in"].append(name)
         self.notes += [f"{decision} {listed(names)}." for decision, names in groups.items()]
 
     def drop_incomplete_rows(self, names: Sequence[str]) -> None:
-        gaps = [c for name in dict.fromkeys(names) if (c := self.columns[name]).missing.any()]
+        used = [self.columns[name] for name in dict.fromkeys(names)]
+        gaps = [column for column in used if column.missing.any()]
         for column in gaps:
             self.keep &= ~column.missing
         counts = [f"{column.missing.sum():,} in {column.name!r}" for column in gaps]
-        where = ", ".join(counts[:12]) + (", …" if len(counts) > 12 else "")
+        if len(counts) > MOST_COUNTS:
+            counts[MOST_COUNTS:] = ["…"]
+        where = ", ".join(counts)
         if not self.keep.any():
             remedy = "Choose other columns with --formula."
             raise InputError(f"Every row has a missing value ({where}). {remedy}")
@@ -129,12 +162,14 @@ class Selection:
             self._weigh_rows(self.columns[self.weights])
 
     def _weigh_rows(self, column: Column) -> None:
-        self.row_weights = v = self.numeric(column.name).numbers(column)
+        v = self.numeric(column.name).numbers(column)
+        self.row_weights = v
         if (v < 0).any():
             raise column.refusal(v < 0, "a row weight cannot be negative. Correct or empty it.")
         self.notes.append(f"Rows are weighted by {column.name!r}: weight v means variance σ²/v.")
         for why, where in ("missing", np.isnan(v)), ("0", v == 0):
-            if rows := column.cells.index[where].tolist():
+            rows = column.cells.index[where].tolist()
+            if rows:
                 noun = "row" if len(rows) == 1 else "rows"
                 self.notes.append(f"Dropped {noun} {listed(rows)}, where the weight is {why}.")
         self.keep &= v > 0
@@ -142,6 +177,8 @@ class Selection:
             raise InputError(f"No complete row has a positive weight in {column.name!r}.")
 
 
+VALUES_EXAMINED = 200  # of a column of numbers that may be identifiers or dates
+END_ROWS = 8  # rows of statistics are sought so near to either end
 FEW_LEVELS = 50  # text with more becomes a category only if a formula asks
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
 _COUNTER = re.compile(
@@ -156,46 +193,64 @@ _SUMMARY = re.compile(  # each group is named after the pandas method that compu
 
 
 def reasons_to_omit(selection: Selection) -> dict[str, str]:
-    """The columns that are no predictors unless a formula names them."""
-    return {name: why for name, c in selection.columns.items() if (why := _reason(selection, c))}
+    """Find the columns that are no predictors unless a formula names them, and say why."""
+    reasons = {name: _reason(selection, column) for name, column in selection.columns.items()}
+    return {name: reason for name, reason in reasons.items() if reason}
 
 
 def _reason(selection: Selection, column: Column) -> str | None:
-    unnamed = column.name in selection.grid.unnamed
+    unnamed = column.name in selection.sheet.unnamed
     if column.name == selection.weights:
         return "row weights"
-    if column.kind in ("empty", "date"):
-        return "empty" if column.kind == "empty" else "dates or times"
+    if column.kind == "empty":
+        return "empty"
+    if column.kind == "date":
+        return "dates or times"
     if (unnamed or column.kind == "text") and column.missing.mean() > 0.5:
         return "mostly empty"
     if column.kind == "number":
-        return _no_quantity(selection, column, unnamed)
-    levels, rows = len(column.words), (~column.missing).sum()
-    if _IDENTIFIER.fullmatch(column.name) or (levels == rows and not column.declared):
+        return _reason_for_numbers(selection, column, unnamed)
+
+    n_levels = len(column.words)
+    n_rows = (~column.missing).sum()
+    if _IDENTIFIER.fullmatch(column.name) or (n_levels == n_rows and not column.declared_category):
         return "names or identifiers"
-    if levels > min(FEW_LEVELS, rows if column.declared else max(5, rows / 2)):
+    seldom_repeats = not column.declared_category and n_levels > max(5, n_rows / 2)
+    if n_levels > FEW_LEVELS or seldom_repeats:
         return "text with too many different values for a category"
-    return "the same text in every row" if levels == 1 else None
+    if n_levels == 1:
+        return "the same text in every row"
+    return None
 
 
-def _no_quantity(selection: Selection, column: Column, unnamed: bool) -> str | None:
+def _reason_for_numbers(selection: Selection, column: Column, unnamed: bool) -> str | None:
     """Numbers are predictors, unless name and values both say otherwise: x = 1, 2, 3 stays."""
     name = column.name
-    sample = map(label, column.cells.iloc[np.flatnonzero(~column.missing)[:200]])
-    if not (unnamed or any(p.fullmatch(name) for p in (_IDENTIFIER, _COUNTER, _WHEN))):
-        days = all(map(_DAY.fullmatch, sample)) and len(column.cells) > 2
-        return "dates or times" if days else None
+    sample = map(label, column.cells.iloc[np.flatnonzero(~column.missing)[:VALUES_EXAMINED]])
+    may_count_rows = unnamed or _COUNTER.fullmatch(name)
+    if not (may_count_rows or _IDENTIFIER.fullmatch(name) or _WHEN.fullmatch(name)):
+        are_days = all(map(_DAY.fullmatch, sample)) and len(column.cells) > 2
+        return "dates or times" if are_days else None
+
     values = list(sample)
     if _WHEN.fullmatch(name) and all(re.match(r"\d{5}", value) for value in values):
         return "dates or times"  # a spreadsheet's day numbers, or seconds since 1970
     if _IDENTIFIER.fullmatch(name) and not any(re.search(r"\d[.,]\d", v) for v in values):
         return "names or identifiers"
-    if not all(map(str.isdecimal, values)) or not (unnamed or _COUNTER.fullmatch(name)):
-        return None
-    steps = np.diff([float(value) for value in values])
-    first = next(c for c in selection.columns.values() if c.kind != "empty")
-    counts = (steps > 0).all() and 2 * (steps == 1).sum() >= len(steps)
-    return "row numbers" if counts or (unnamed and column is first) else None
+    if may_count_rows and all(map(str.isdecimal, values)):
+        steps = np.diff([float(value) for value in values])
+        counts_up = (steps > 0).all() and 2 * (steps == 1).sum() >= len(steps)
+        first = next(other for other in selection.columns.values() if other.kind != "empty")
+        if counts_up or (unnamed and column is first):
+            return "row numbers"
+    return None
+
+
+class _Summary(NamedTuple):
+    """A row whose label, such as "Total", claims that it is a statistic of the others."""
+
+    name: str  # for a message
+    statistic: str  # the pandas method that computes it
 
 
 def check_summary_rows(selection: Selection, numbers: dict[str, Array]) -> None:
@@ -203,31 +258,47 @@ def check_summary_rows(selection: Selection, numbers: dict[str, Array]) -> None:
 
     A label near either end counts only if the row's numbers bear it out.
     """
-    index, places, claims = selection.grid.cells.index, range(len(selection.grid.cells)), {}
-    columns = [*selection.columns.values(), Column("", index.to_series(), selection.missing)]
-    for column, i in product(columns, {*places[:8], *places[-8:]}):
-        found = not column.stored and _SUMMARY.search(text := label(column.cells.iloc[i]))
-        if found and column.spread([other == text for other in column.texts]).sum() == 1:
-            name = repr(text) if text == index[i] else f"{index[i]} ({text[:40]!r})"
-            claims[i] = name, str(found.lastgroup)
+    labelled = _labelled_summaries(selection)
 
     def agrees(values: Array, i: int, statistic: str) -> bool:
-        others = pd.Series(np.delete(values, [*claims, i]))
-        slack = 1e-4 * abs(values[i]) if statistic == "sum" else 0.05 * others.std()
-        return bool(abs(values[i] - others.agg(statistic)) < slack)
+        others = pd.Series(np.delete(values, [*labelled, i]))
+        # A sum may have been rounded to four figures, and another statistic more coarsely.
+        tolerance = 1e-4 * abs(values[i]) if statistic == "sum" else 0.05 * others.std()
+        return bool(abs(values[i] - others.agg(statistic)) < tolerance)
 
-    totals, summaries = "looks like totals of the other rows. Delete it, or", []
-    for i, (name, statistic) in sorted(claims.items()):
+    totals = "looks like totals of the other rows. Delete it, or"
+    confirmed = []
+    for i, (name, statistic) in sorted(labelled.items()):
         votes = [agrees(v, i, statistic) for v in numbers.values() if not np.isnan(v[i])]
         if statistic == "sum" and any(votes):
             raise InputError(f"Row {name} {totals} rename it if it is an observation.")
         if statistic == "sum":
             selection.notes.append(f"Row {name} is not the sum of the others, and is kept.")
         elif 2 * sum(votes) > len(votes):
-            summaries.append(f"row {name}")
-    if summaries:
-        fault = f"Statistics of the other rows seem to be fitted as data, in {', '.join(summaries)}"
-        selection.grid.warnings.append(f"{fault}. Delete any row that is not an observation.")
-    largest = [v for v in numbers.values() if len(v) > 4 and (v >= v[-1]).sum() == 1]
-    if sum(agrees(v, -1, "sum") for v in largest) > max(1, len(numbers) / 2):
-        raise InputError(f"Row {index[-1]} {totals} move it up if it is an observation.")
+            confirmed.append(f"row {name}")
+    if confirmed:
+        fault = f"Statistics of the other rows seem to be fitted as data, in {', '.join(confirmed)}"
+        selection.sheet.warnings.append(f"{fault}. Delete any row that is not an observation.")
+
+    # The last row needs no label, if it holds the sum in most columns.
+    largest_last = [v for v in numbers.values() if len(v) > 4 and (v >= v[-1]).sum() == 1]
+    if sum(agrees(v, -1, "sum") for v in largest_last) > max(1, len(numbers) / 2):
+        last = selection.sheet.cells.index[-1]
+        raise InputError(f"Row {last} {totals} move it up if it is an observation.")
+
+
+def _labelled_summaries(selection: Selection) -> dict[int, _Summary]:
+    """Find, by their positions, the rows near either end that have such a label to themselves."""
+    index = selection.sheet.cells.index
+    places = range(len(index))
+    ends = {*places[:END_ROWS], *places[-END_ROWS:]}
+    columns = [*selection.columns.values(), Column("", index.to_series(), selection.missing)]
+    text_columns = [column for column in columns if not column.stored_as_numbers]
+    summaries = {}
+    for column, i in product(text_columns, ends):
+        text = label(column.cells.iloc[i])
+        match = _SUMMARY.search(text)
+        if match and column.by_row([other == text for other in column.texts]).sum() == 1:
+            name = repr(text) if text == index[i] else f"{index[i]} ({text[:40]!r})"
+            summaries[i] = _Summary(name, str(match.lastgroup))
+    return summaries

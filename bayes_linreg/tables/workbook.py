@@ -2,15 +2,16 @@
 
 import io
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from bayes_linreg.data.columns import numbered
 from bayes_linreg.errors import InputError, listed, unknown
 from bayes_linreg.tables import layout
 from bayes_linreg.tables.layout import Sheet
 
-Sheets = dict[str, list[Any]]  # the rows of cells under each title
+Cells = list[tuple[Any, ...]]  # rows of openpyxl's read-only cells, which have no common type
 _UNREADABLE = (
     "The file is an archive, but no readable workbook: it may be damaged, or in Strict Open XML. "
     "Save it as an ordinary Excel Workbook (.xlsx), or as CSV."
@@ -18,44 +19,69 @@ _UNREADABLE = (
 _RECOMPUTE = "Open the workbook in a spreadsheet program, recalculate it and save it."
 
 
-def read_workbook(content: bytes, sheet: str | int | None, header: bool, target: str) -> Sheet:
-    sheets, visible = _sheets(content, data_only=True)
-    title = _chosen(sheets, visible, sheet)
-    saved = sheets[title]
+class _Workbook(NamedTuple):
+    sheets: dict[str, Cells]  # under their titles
+    visible: list[str]  # the titles of those that are not hidden
+
+
+def read_workbook(content: bytes, wanted: str | int | None, header: bool, target: str) -> Sheet:
+    workbook = _load(content, data_only=True)
+    title = _chosen(workbook, wanted)
+    saved = workbook.sheets[title]
     rows = [[cell.value for cell in row] for row in saved]
 
-    written = _sheets(content, data_only=False, only=title)[0][title]
+    # openpyxl gives either the saved values or the formulas, so we load the sheet twice.
+    written = _load(content, data_only=False, only=title).sheets[title]
     formulas = {(c.row - 1, c.column - 1): c for row in written for c in row if c.data_type == "f"}
-    uncomputed = [(i, j) for i, j in formulas if rows[i][j] is None]
-    uncomputed = [(i, j) for i, j in uncomputed if saved[i][j].data_type != "str"]
+    uncomputed = [
+        (i, j) for i, j in formulas if rows[i][j] is None and saved[i][j].data_type != "str"
+    ]
     for i, j in uncomputed:
         rows[i][j] = str(formulas[i, j].value)  # in the header, =1+1 is a name
 
-    rows = [[c.strip() or None if isinstance(c, str) else c for c in row] for row in rows]
-    cells = pd.DataFrame([dict(enumerate(r)) for r in rows], range(1, len(rows) + 1), dtype=object)
-    used = cells.notna()
-    cells = cells.loc[:, used.any()]
+    cells = _frame(rows)
     head = cells.head(layout.HEAD).map(lambda c: "" if pd.isna(c) else str(c)).to_numpy().tolist()
     top = layout.locate(head, header, target)
     start = top + header
-    if late := [formulas[i, j].coordinate for i, j in uncomputed if i >= start]:
-        raise InputError(f"Cell {late[0]} holds a formula with no computed value. {_RECOMPUTE}")
-    names = head[top] if header else layout.numbered(cells.shape[1])
-    grid = Sheet(cells[used.any(axis=1)].loc[start + 1 :], names, head[:top])
-    if len(sheets) > 1:
-        grid.notes.insert(0, f"Read the sheet {title!r}.")
-    numbers = (cell for row in saved[start:] for cell in row if cell.data_type == "n")
-    if cell := next((c for c in numbers if c.value and "%" in c.number_format), None):
-        example = f"{cell.coordinate} is {cell.value:g}, not {100 * cell.value:g}"
-        grid.notes.append(f"Cells shown as percentages are read as stored: {example}.")
+    for i, j in uncomputed:
+        if i >= start:
+            place = formulas[i, j].coordinate
+            raise InputError(f"Cell {place} holds a formula with no computed value. {_RECOMPUTE}")
+
+    names = head[top] if header else numbered(cells.shape[1])
+    sheet = Sheet(cells.dropna(how="all").loc[start + 1 :], names, head[:top])
+    if len(workbook.sheets) > 1:
+        sheet.notes.insert(0, f"Read the sheet {title!r}.")
+    sheet.notes += _percentage_notes(saved[start:])
     if formulas and all(rows[i][j] == 0 for i, j in formulas):
         # Some programs write formulas without computing them, and save zero for each.
-        grid.warnings.append(f"Every formula has the value 0. If that is wrong: {_RECOMPUTE}")
-    return grid
+        sheet.warnings.append(f"Every formula has the value 0. If that is wrong: {_RECOMPUTE}")
+    return sheet
 
 
-def _sheets(content: bytes, data_only: bool, only: str | None = None) -> tuple[Sheets, list[str]]:
-    """The sheets, and the titles of those that are not hidden."""
+def _frame(rows: list[list[object]]) -> pd.DataFrame:
+    """Number the rows from 1, take blank text as missing, and drop the empty columns."""
+
+    def stripped(value: object) -> object:
+        if isinstance(value, str):
+            return value.strip() or None
+        return value
+
+    records = [dict(enumerate(map(stripped, row))) for row in rows]
+    cells = pd.DataFrame(records, range(1, len(rows) + 1), dtype=object)
+    return cells.dropna(axis=1, how="all")
+
+
+def _percentage_notes(rows: Cells) -> list[str]:
+    for row in rows:
+        for cell in row:
+            if cell.data_type == "n" and cell.value and "%" in cell.number_format:
+                example = f"{cell.coordinate} is {cell.value:g}, not {100 * cell.value:g}"
+                return [f"Cells shown as percentages are read as stored: {example}."]
+    return []
+
+
+def _load(content: bytes, data_only: bool, only: str | None = None) -> _Workbook:
     from openpyxl import load_workbook  # slow to import, and most tables are text
 
     try:
@@ -68,10 +94,13 @@ def _sheets(content: bytes, data_only: bool, only: str | None = None) -> tuple[S
         raise InputError(_UNREADABLE) from error
     if not sheets:  # openpyxl finds none in the strict format
         raise InputError(_UNREADABLE)
-    return sheets, [page.title for page in book.worksheets if page.sheet_state == "visible"]
+    visible = [page.title for page in book.worksheets if page.sheet_state == "visible"]
+    return _Workbook(sheets, visible)
 
 
-def _chosen(sheets: Sheets, visible: list[str], sheet: str | int | None) -> str:
+def _chosen(workbook: _Workbook, sheet: str | int | None) -> str:
+    """Return the title of the sheet that was asked for, or of the only one that has cells."""
+    sheets, visible = workbook
     titles = list(sheets)
     if sheet is None:
         filled = [t for t in titles if any(c.value is not None for row in sheets[t] for c in row)]
