@@ -3,14 +3,13 @@
     w | y ~ N(m, S),    m = (XᵀX + λI)⁻¹Xᵀy,    S = σ²(XᵀX + λI)⁻¹,    λ = σ²/s²
 
 Everything follows from the triangle T with TᵀT = XᵀX + λI. `StandardForm` has already dealt with
-the intercept, the shape of the prior, and directions that the data cannot see.
+the intercept, the shape of the prior, and the null space of X.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -18,16 +17,18 @@ from scipy.linalg import solve_triangular
 from bayes_linreg.data.factor import norms
 from bayes_linreg.data.validation import Array, read_only
 from bayes_linreg.exact.marginals import Marginal, normal
-from bayes_linreg.exact.posterior import Mode
+from bayes_linreg.exact.posterior import Mode, Sample, ScaleValues
 from bayes_linreg.exact.regression import RegressionPosterior
 from bayes_linreg.exact.ridge import RidgeSolution, solve_ridge
 from bayes_linreg.exact.standard_form import Combinations
 
 
 class GaussianPosterior(RegressionPosterior):
+    """The posterior N(m, S) of a regression whose σ and s are known."""
+
     @cached_property
     def _ridge(self) -> RidgeSolution:
-        sigma, s = self._scales_at({})
+        sigma, s = self.assumptions.scales
         return solve_ridge(self.form.space, sigma / s)
 
     @cached_property
@@ -35,11 +36,25 @@ class GaussianPosterior(RegressionPosterior):
         """m, which is also the mode, and is `textbook.ridge`."""
         return read_only(self.form.weights(self._ridge.v))
 
+    @property
+    def mode(self) -> Mode:
+        return Mode(self.mean, {})
+
     def _root(self, c: Combinations) -> Array:
         """A row for each c, whose length is the sd √(cᵀSc). Nothing cancels in a sum of squares."""
-        sigma, s = self._scales_at({})
-        seen = solve_triangular(self._ridge.T, c.seen.T, trans="T", check_finite=False).T
-        return np.hstack([sigma * seen, s * c.unseen, sigma * c.flat])
+        sigma, s = self.assumptions.scales
+        solved = solve_triangular(self._ridge.T, c.row_space.T, trans="T", check_finite=False).T
+        return np.hstack([sigma * solved, s * c.null_space, sigma * c.flat])
+
+    def cov_root(self, index: Sequence[int]) -> Array:
+        return self._root(self.form.single_weights(index))
+
+    def _marginal(self, combinations: Combinations, noise: Array | None = None) -> Marginal:
+        mean = combinations.offset + combinations.row_space @ self._ridge.v
+        sd = norms(self._root(combinations), axis=1)
+        if noise is not None:
+            sd = np.hypot(sd, self.assumptions.scales.sigma * noise)
+        return normal(mean, sd)
 
     @cached_property
     def log_evidence(self) -> float:
@@ -47,16 +62,16 @@ class GaussianPosterior(RegressionPosterior):
 
         Its determinant is σ²ⁿ·det(I + XᵀX/λ), and its exponent (‖y − Xm‖² + λ‖m‖²) / σ².
         """
-        sigma, _ = self._scales_at({})
+        sigma = self.assumptions.scales.sigma
         log_det = 2 * self.form.free_rows * np.log(sigma) + self._log_det_ratio
         with np.errstate(over="ignore"):
-            exponent = np.square(self._ridge.misfit / sigma)
+            exponent = np.square(self._ridge.residual_norm / sigma)
         return float(self.form.log_constant - (log_det + exponent) / 2)
 
     @property
     def _log_det_ratio(self) -> float:
         """log det(I + XᵀX/λ): the prior's variances over the posterior's."""
-        sigma, s = self._scales_at({})
+        sigma, s = self.assumptions.scales
         return 2 * np.sum(np.log(np.abs(np.diag(self._ridge.T))) - np.log(sigma / s))
 
     @cached_property
@@ -66,42 +81,29 @@ class GaussianPosterior(RegressionPosterior):
         return float(np.sum(shares**2)) + self.form.n_flat
 
     @property
-    def mode(self) -> Mode:
-        return Mode(self.mean, {})
-
-    @property
     def gaussian(self) -> GaussianPosterior:
         return self
 
-    def _moments(self, combinations: Combinations) -> tuple[Array, Array]:
-        mean = combinations.offset + combinations.seen @ self._ridge.v
-        return mean, norms(self._root(combinations), axis=1)
+    def draw(self, count: int, rng: np.random.Generator) -> Sample:
+        sigma, s = self.assumptions.scales
+        z = rng.normal(size=(count, self.form.space.rank))
+        v = self._ridge.v + sigma * solve_triangular(self._ridge.T, z.T).T
+        return Sample(self.form.draw(v, sigma, s, rng), {})
 
-    def _marginal(self, combinations: Combinations, noise: Array | None = None) -> Marginal:
-        mean, sd = self._moments(combinations)
-        return normal(mean, sd if noise is None else np.hypot(sd, self._rms_noise * noise))
-
-    def cov_root(self, index: Sequence[int]) -> Array:
-        return self._root(self.form.single_weights(np.array(index, dtype=int)))
-
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, dict[str, Array]]:
-        (sigma, s), form, (v, T, _) = self._scales_at({}), self.form, self._ridge
-        seen = v + sigma * solve_triangular(T, rng.normal(size=(count, len(T))).T).T
-        unseen = form.space.unseen(rng.normal(0, s, (count, form.factor.n_columns)))
-        return form.weights(seen, unseen, rng.normal(0, sigma, (count, form.n_flat))), {}
-
-    def _whiten(self, weights: Array, scales: Mapping[str, Any]) -> Array:
-        sigma, s = self._scales_at({})
-        seen, unseen, noise = self.form.coordinates(weights - self.mean)
-        return np.concatenate([seen @ self._ridge.T.T / sigma, unseen / s, noise / sigma], axis=-1)
+    def _whiten(self, weights: Array, scales: ScaleValues) -> Array:
+        sigma, s = self.assumptions.scales
+        gap = self.form.coordinates(weights - self.mean)
+        parts = [gap.row_space @ self._ridge.T.T / sigma, gap.null_space / s, gap.flat / sigma]
+        return np.concatenate(parts, axis=-1)
 
     @property
     def log_peak(self) -> float:
         """The log density at the mean, −½ log det(2πS)."""
-        (sigma, s), form = self._scales_at({}), self.form
+        sigma, s = self.assumptions.scales
+        form = self.form
         prior_widths = form.factor.n_columns * np.log(s) + form.n_flat * np.log(sigma)
         constant = len(self.names) * np.log(2 * np.pi) / 2
         return float(self._log_det_ratio / 2 - prior_widths - form.log_volume - constant)
 
-    def _log_density(self, weights: Array, scales: Mapping[str, Any] | None) -> Array:
+    def _log_density(self, weights: Array, scales: ScaleValues) -> Array:
         return self.log_peak - np.sum(self._whiten(weights, {}) ** 2, axis=-1) / 2

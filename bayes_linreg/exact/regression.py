@@ -6,30 +6,35 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayes_linreg.assumptions import Assumptions
 from bayes_linreg.data import limits
 from bayes_linreg.data.columns import Columns
 from bayes_linreg.data.dataset import Dataset, dataset
 from bayes_linreg.data.factor import Factor
-from bayes_linreg.data.validation import Array, numbers, read_only
+from bayes_linreg.data.validation import Array, numbers
 from bayes_linreg.display import Table, counted
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.marginals import Marginal
-from bayes_linreg.exact.posterior import Posterior
-from bayes_linreg.exact.prediction import Prediction
+from bayes_linreg.exact.posterior import Posterior, Prediction, Sample
 from bayes_linreg.exact.standard_form import Combinations, StandardForm
 from bayes_linreg.priors import ScalePrior
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from bayes_linreg.exact.gaussian import GaussianPosterior
 
 SYMBOLS = {"noise_sd": "noise sd σ", "prior_sd": "prior sd s", "penalty": "penalty λ = σ²/s²"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegressionPosterior(Posterior):
-    """`noise_sd`, `prior_sd` and `penalty` are None where they are not one known number."""
+    """The posterior of a regression on a `Dataset`, from its triangular factor alone."""
 
     assumptions: Assumptions
     columns: Columns
@@ -45,6 +50,7 @@ class RegressionPosterior(Posterior):
         factor: Factor,
         warnings: tuple[str, ...] = (),
     ) -> Self:
+        """The posterior of these data under these assumptions."""
         form = StandardForm.of(assumptions.gaussian, columns, factor)
         return cls(assumptions, columns, factor, form, warnings)
 
@@ -52,7 +58,7 @@ class RegressionPosterior(Posterior):
         _ = self.log_evidence  # an improper posterior is refused now, not at its first use
 
     def __getstate__(self) -> dict[str, Any]:
-        """Pickle only the fields. What was cached holds closures, and is quick to work out."""
+        """Pickle only the fields. What was cached can be large, and is quick to work out."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @abstractmethod
@@ -66,24 +72,8 @@ class RegressionPosterior(Posterior):
 
     @property
     @abstractmethod
-    def gaussian(self) -> Any:
+    def gaussian(self) -> GaussianPosterior:
         """The Gaussian posterior at typical values of any unknown scales."""
-
-    @property
-    def _rms_noise(self) -> float:
-        """√E[σ²]."""
-        if self.noise_sd:
-            return self.noise_sd
-        return float(np.hypot(self.scales["noise_sd"].mean, self.scales["noise_sd"].sd))
-
-    def _moments(self, combinations: Combinations) -> tuple[Array, Array]:
-        marginal = self._marginal(combinations)
-        return marginal.mean, marginal.sd
-
-    def _interval(
-        self, combinations: Combinations, probability: float, noise: Array | None = None
-    ) -> tuple[Array, Array]:
-        return self._marginal(combinations, noise).interval(probability)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -99,14 +89,17 @@ class RegressionPosterior(Posterior):
 
     @property
     def noise_sd(self) -> float | None:
+        """σ, or None if it is unknown."""
         return self.assumptions.noise_sd
 
     @property
     def prior_sd(self) -> float | None:
+        """s, or None unless it is one known number."""
         return self.assumptions.prior_sd
 
     @property
     def penalty(self) -> float | None:
+        """λ = σ²/s², or None unless it is one known number."""
         return self.assumptions.penalty
 
     @property
@@ -122,58 +115,52 @@ class RegressionPosterior(Posterior):
     def marginals(self) -> Marginal:
         return self._marginal(self.form.every_weight)
 
-    @cached_property
-    def _mean_and_sd(self) -> tuple[Array, ...]:
-        return tuple(read_only(np.array(x)) for x in self._moments(self.form.every_weight))
-
-    @cached_property
-    def mean(self) -> Array:
-        return self._mean_and_sd[0]
-
-    @cached_property
-    def sd(self) -> Array:
-        return self._mean_and_sd[1]
-
-    def interval(self, probability: float = 0.95) -> tuple[Array, Array]:
-        """The lower and upper ends of each weight's central credible interval."""
-        return self._interval(self.form.every_weight, probability)
-
     def marginal(self, name: str) -> Marginal:
         """A weight, a scale, or "w" for all but the intercept, as in `to_datatree`."""
-        if isinstance(name, str) and name in self.names:
-            return self.some_marginals([self.names.index(name)])[0]
-        is_w = isinstance(name, str) and name == "w"
-        return self.marginals[self.columns.penalised] if is_w else super().marginal(name)
+        if isinstance(name, str) and name == "w" and name not in self.names:
+            return self.marginals[self.columns.penalised]
+        return super().marginal(name)
 
-    def some_marginals(self, index: Any) -> Marginal:
-        return self._marginal(self.form.single_weights(np.array(index)))
+    def some_marginals(self, index: ArrayLike) -> Marginal:
+        return self._marginal(self.form.single_weights(index))
 
-    def along(self, combinations: Array) -> Marginal:
-        return self._marginal(self.form.combinations(np.atleast_2d(self._read(combinations))))
+    def along(self, combinations: ArrayLike) -> Marginal:
+        rows = np.atleast_2d(self._read(combinations))
+        return self._marginal(self.form.combinations(rows))
 
-    def predict(self, X_new: Any, *, row_weights: Any = 1.0) -> Prediction:
+    def predict(self, X_new: ArrayLike, *, row_weights: ArrayLike = 1.0) -> Prediction:
         """Predict at rows in the original units. A DataFrame is matched by column name.
 
         A new observation has noise of variance σ²/v, where v is its entry of `row_weights`.
         """
         return self.predict_design(self.columns.rows(X_new), row_weights)
 
-    def predict_design(self, X: Array, row_weights: Any = 1.0) -> Prediction:
+    def predict_design(self, X: Array, row_weights: ArrayLike = 1.0) -> Prediction:
         """`textbook.predictive`, at rows that are already transformed and scaled as `data.X` is."""
         v = numbers(row_weights, "row_weights")
         if v.shape not in ((), (len(X),)) or (v <= 0).any():
             raise InputError(f"row_weights must be one positive number, or {len(X):,} of them.")
+        noise = v**-0.5  # each row's noise sd, in units of σ
         rows = self.form.combinations(self.columns.with_ones(X), like_data=True)
-        mean, sd = self._moments(rows)
-        noise, per_row = np.broadcast_to(v**-0.5, len(X)), v**-0.5 if v.ndim else float(v) ** -0.5
-        return Prediction(mean, sd, self._rms_noise * per_row, noise, partial(self._interval, rows))
+        observation = partial(self._marginal, rows, np.broadcast_to(noise, len(X)))
+        return Prediction(self._marginal(rows), observation, self._rms_noise * noise)
+
+    @property
+    def _rms_noise(self) -> float:
+        """√E[σ²]."""
+        if self.noise_sd:
+            return self.noise_sd
+        sigma = self.scales["noise_sd"]
+        return float(np.hypot(sigma.mean, sigma.sd))
 
     def update(self, more_data: Dataset) -> Self:
         """The posterior after these rows too, given in the original units, under the same prior."""
         more = dataset(more_data, "more_data")
         warnings = [*self.data_warnings, *more.warnings]
-        if not (self.n_rows or more.intercept) and len(more.names) == len(self.names):
-            columns, factor = more.columns, more.factor  # the first rows set the columns
+        first_rows = not (self.n_rows or more.intercept) and len(more.names) == len(self.names)
+        if first_rows:  # they set the columns
+            columns = more.columns
+            factor = more.factor
         else:
             columns, factor = self.columns.admit(more.columns, more.factor)
         if self.columns.has_other_target(more.columns):
@@ -185,30 +172,18 @@ class RegressionPosterior(Posterior):
         merged = self.factor.merge(factor)
         return self.under(self.assumptions, columns, merged, tuple(dict.fromkeys(warnings)))
 
-    def _scales_at(self, scales: Mapping[str, Any]) -> tuple[Any, Any]:
-        """σ and s, from values for the unknown ones."""
-        if missing := [name for name in self.assumptions.unknown if name not in scales]:
-            raise InputError(f"scales lacks {missing[0]!r}. Give a value for each unknown scale.")
-        given = {name: np.asarray(scales[name], float) for name in self.assumptions.unknown}
-        return self.assumptions.scales_at(given)
+    def _labelled(self, sample: Sample, chains: int) -> xr.Dataset:
+        import xarray as xr  # slow to import
 
-    def _scale_functions(self) -> dict[str, Any]:
-        """Each unknown one of σ, s and λ, as a function of σ and s."""
-        a, functions = self.assumptions, dict[str, Any]()
-        if a.noise_sd is None:
-            functions["noise_sd"] = lambda sigma, s: sigma
-        if a.prior.has_one_sd and a.prior_sd is None:
-            functions["prior_sd"] = lambda sigma, s: s
-        if a.prior.has_one_sd and a.penalty is None:
-            functions["penalty"] = lambda sigma, s: (sigma / s) ** 2
-        return functions
-
-    def _variables(self, weights: Array, scales: dict[str, Array]) -> tuple[dict, dict]:
-        variables = {"w": (["weight"], weights[:, self.columns.penalised])}
+        dims = ("chain", "draw")
+        weights = sample.weights.reshape(chains, -1, len(self.names))
+        variables = xr.Dataset(coords={"weight": list(self.columns.labels)})
         if self.columns.intercept:
-            variables = {"intercept": ([], weights[:, 0])} | variables
-        variables |= {name: ([], values) for name, values in scales.items()}
-        return variables, {"weight": list(self.columns.labels)}
+            variables["intercept"] = dims, weights[..., 0]
+        variables["w"] = (*dims, "weight"), weights[..., self.columns.penalised]
+        for name, values in sample.scales.items():
+            variables[name] = dims, values.reshape(chains, -1)
+        return variables
 
     def table(self) -> Table:
         title = f"Posterior after {counted(self.n_rows, 'row')}. {self.assumptions.describe()}"
@@ -227,6 +202,7 @@ class RegressionPosterior(Posterior):
 
 
 def no_residuals(noise: ScalePrior) -> InputError:
+    """The error for a model that fits y exactly, under a prior that lets σ go to 0."""
     return InputError(
         f"The posterior is improper: the model fits y exactly, and σ ~ {noise} lets σ go to 0. "
         "Give noise_sd as a number, or a prior that rules out 0, such as "

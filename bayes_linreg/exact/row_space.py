@@ -1,9 +1,10 @@
-"""Cut a regression down to the directions of w that the data can see."""
+"""Cut a regression down to the directions of w that the data determine: the row space of X."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,23 +13,32 @@ from scipy.linalg import blas, lapack, qr, solve_triangular
 from bayes_linreg.data.factor import Factor, norms, triangulate
 from bayes_linreg.data.validation import EPS, Array
 
+SAFELY_INVERTIBLE = 1e-8  # a least singular value so far above rounding that no pivoting is needed
+LIKE_UNITS = 1e3  # columns whose lengths differ by less lose at most three digits in a plain QR
+
+
+class Dependence(NamedTuple):
+    """How the columns depend on one another: X = X[:, independent] @ coefficients."""
+
+    independent: NDArray[np.intp]
+    coefficients: Array
+
 
 @dataclass(frozen=True, eq=False)
 class RowSpace:
     """‖y − Xw‖² = ‖z − Zv‖² + residual², with v = Vᵀw and Z an invertible triangle.
 
-    The columns of V are an orthonormal basis of X's row space. In every other direction the
-    likelihood is flat: ML and ridge put zero there, and the posterior keeps the prior. So
-    duplicate columns and d > n need no formulas of their own, and cost follows the rank.
+    The columns of V are an orthonormal basis of X's row space. In the null space the likelihood
+    is flat: ML and ridge put zero there, and the posterior keeps the prior. So duplicate columns
+    and d > n need no formulas of their own, and the cost follows the rank.
     """
 
     Z: Array
     z: Array
     residual: float
     V: Array | None  # None stands for the identity, when X has full column rank
-    rounding: Array | float = 0.0  # how far it may have moved each column
-    # If the rank was found by pivoting: the independent columns, and each column in their terms.
-    relations: tuple[NDArray, Array] | None = None
+    rounding: Array | float = 0.0  # how far rounding may have moved each column
+    dependence: Dependence | None = None  # known if the rank was found by pivoting
 
     @property
     def rank(self) -> int:
@@ -38,42 +48,45 @@ class RowSpace:
         """Vv, for each row v."""
         if self.V is None:
             return v
-        # For one vector, waking NumPy's threads beside SciPy's costs more than the product.
-        return np.einsum("ij,j", self.V, v) if v.ndim == 1 else v @ self.V.T
+        if v.ndim == 1:  # waking NumPy's threads beside SciPy's would cost more than the product
+            return np.einsum("ij,j", self.V, v)
+        return v @ self.V.T
 
-    def seen(self, x: Array) -> Array:
+    def coordinates(self, x: Array) -> Array:
         """Vᵀx, for each row x."""
         return x if self.V is None else x @ self.V
 
-    def unseen(self, x: Array) -> Array:
+    def null_part(self, x: Array) -> Array:
         """The part of each row x that lies in X's null space."""
         for _ in range(2):  # once would leave rounding in the weight of a huge column
-            x = x - self.expand(self.seen(x))
+            x = x - self.expand(self.coordinates(x))
         return x
 
-    def unseen_in_rows(self, x: Array) -> Array:
-        """`unseen` for rows like those of X, without what is only their rounding error.
+    def null_part_of_data(self, x: Array) -> Array:
+        """`null_part` for rows like those of X, without what is only their rounding error.
 
         The prior's sd multiplies this part, so beside a column near 1e19 that error would
         be taken for uncertainty.
         """
         if self.V is None:
             return np.zeros_like(x)
-        if self.relations is None:
-            rest, tolerance = self.unseen(x), np.max(self.rounding)
+        if self.dependence is None:
+            rest = self.null_part(x)
+            tolerance = np.max(self.rounding)
         else:
-            independent, mixture = self.relations
-            rest = x - x[:, independent] @ mixture
+            independent, coefficients = self.dependence
+            rest = x - x[:, independent] @ coefficients
             errors = np.asarray(self.rounding)[independent] + 4 * EPS * np.abs(x[:, independent])
-            tolerance = self.rounding + errors @ np.abs(mixture)
-        return self.unseen(np.where(np.abs(rest) > tolerance, rest, 0.0))
+            tolerance = self.rounding + errors @ np.abs(coefficients)
+        return self.null_part(np.where(np.abs(rest) > tolerance, rest, 0.0))
 
     def null_coordinates(self, x: Array) -> Array:
         """Each row x along an orthonormal basis of the null space, which is never formed."""
         if self.V is None or not self.rank or not x.size:
             return x[..., self.rank :]
         columns = x.reshape(-1, x.shape[-1]).T
-        rotated = lapack.dormqr("L", "T", *self._reflections, columns, 64 * len(columns.T))[0]
+        workspace = 64 * columns.shape[1]
+        rotated = lapack.dormqr("L", "T", *self._reflections, columns, workspace)[0]
         return rotated.T.reshape(x.shape)[..., self.rank :]
 
     @cached_property
@@ -86,23 +99,39 @@ def rounding_level(factor: Factor) -> float:
     return EPS * (16 + len(factor.triangle) + np.sqrt(factor.n_rows))
 
 
+def unless_rounding(length: float, factor: Factor) -> float:
+    """The length of some part of y, or 0 if rounding alone could have made it.
+
+    Otherwise an exact fit would seem to have σ = 1e-16, and would hide an improper posterior.
+    """
+    rounding = rounding_level(factor) * factor.lengths[-1]
+    return float(length) if length > rounding else 0.0
+
+
 def row_space(factor: Factor) -> RowSpace:
-    R, z, d = factor.R, factor.z, factor.n_columns
-    # Rank is judged on columns of unit length, so that it does not depend on their units.
+    """The row space of a factor. Rank is judged on unit columns, so their units do not matter."""
+    R = factor.R
     lengths = np.where(factor.lengths[:-1] > 0, factor.lengths[:-1], 1.0)
     k = min(R.shape)
-    if k and _plainly_invertible(R[:k, :k] / lengths[:k]):
-        if k == d:
-            return RowSpace(R[:d], z[:d], float(norms(z[d:])), None)
-        if lengths.max() < 1e3 * lengths.min():  # wide, and in like units: Rᵀ = VU will do
+    if k and _safely_invertible(R[:k, :k] / lengths[:k]):
+        if k == factor.n_columns:
+            return _full_rank(factor)
+        if lengths.max() < LIKE_UNITS * lengths.min():  # wide data, where Rᵀ = VU will do
             V, U = _thin_qr(R.T)
-            return replace(_triangular(U.T, z, 0.0, V), rounding=rounding_level(factor) * lengths)
+            space = _triangular(U.T, factor.z, 0.0, V)
+            return replace(space, rounding=rounding_level(factor) * lengths)
     return _by_pivoting(factor, lengths)
 
 
-def _plainly_invertible(T: Array) -> bool:
+def _full_rank(factor: Factor) -> RowSpace:
+    d = factor.n_columns
+    return RowSpace(factor.R[:d], factor.z[:d], float(norms(factor.z[d:])), None)
+
+
+def _safely_invertible(T: Array) -> bool:
     """Whether LAPACK's estimate of 1/‖T⁻¹‖ leaves no need for the slower, pivoted QR."""
-    return bool(lapack.dtrcon(T)[0] * np.abs(T).sum(axis=0).max() > 1e-8)
+    reciprocal_condition, _ = lapack.dtrcon(T)
+    return bool(reciprocal_condition * np.abs(T).sum(axis=0).max() > SAFELY_INVERTIBLE)
 
 
 def _thin_qr(A: Array) -> tuple[Array, Array]:
@@ -117,30 +146,37 @@ def _thin_qr(A: Array) -> tuple[Array, Array]:
 
 
 def _by_pivoting(factor: Factor, lengths: Array) -> RowSpace:
-    R, z, d, noise = factor.R, factor.z, factor.n_columns, rounding_level(factor)
-    Q, T, order = qr(R / lengths, mode="economic", pivoting=True, check_finite=False)
-    rank = int(np.sum(np.abs(np.diag(T)) > noise))
-    if rank == d:
-        return RowSpace(R[:d], z[:d], float(norms(z[d:])), None)
+    rounding = rounding_level(factor)
+    Q, T, order = qr(factor.R / lengths, mode="economic", pivoting=True, check_finite=False)
+    rank = int(np.sum(np.abs(np.diag(T)) > rounding))
+    if rank == factor.n_columns:
+        return _full_rank(factor)
 
-    # Each scaled column as a mixture of the first `rank`. A share that is mere rounding must go:
-    # between columns of very different units it would be taken for a real one.
+    # Each scaled column as a combination of the first `rank`. A share that is mere rounding must
+    # go: between columns of very different units it would be taken for a real one.
     basic = T[:rank, :rank]
-    mixture = solve_triangular(basic, T[:rank], check_finite=False)
-    mixture[np.abs(mixture) < noise] = 0.0
+    shares = solve_triangular(basic, T[:rank], check_finite=False)
+    shares[np.abs(shares) < rounding] = 0.0
+    spanning = shares * lengths[order]
+
     # Householder QR respects rows of very different sizes if the long ones come first.
     longest_first = np.argsort(-lengths[order], kind="stable")
-    spanning = (mixture * lengths[order]).T[longest_first]
-    V, U, pivots = qr(spanning, mode="economic", pivoting=True, check_finite=False)
+    V, U, pivots = qr(spanning.T[longest_first], mode="economic", pivoting=True, check_finite=False)
     V = V[np.argsort(order[longest_first])]
 
-    fitted = Q[:, :rank].T @ z
-    residual = norms(z - Q[:, :rank] @ fitted) if rank < len(z) else 0.0
+    fitted = Q[:, :rank].T @ factor.z
+    residual = norms(factor.z - Q[:, :rank] @ fitted) if rank < len(factor.z) else 0.0
     space = _triangular(basic[:, pivots] @ U.T, fitted, float(residual), V)
-    in_units = (mixture * lengths[order] / lengths[order[:rank], None])[:, np.argsort(order)]
-    return replace(space, rounding=noise * factor.lengths[:-1], relations=(order[:rank], in_units))
+    independent = order[:rank]
+    coefficients = (spanning / lengths[independent, None])[:, np.argsort(order)]
+    dependence = Dependence(independent, coefficients)
+    return replace(space, rounding=rounding * factor.lengths[:-1], dependence=dependence)
 
 
 def _triangular(Z: Array, z: Array, residual: float, V: Array) -> RowSpace:
     both = triangulate(np.column_stack([Z, z]))
     return RowSpace(both[:, :-1], both[:, -1], residual, V)
+
+
+RowSpace.seen = RowSpace.coordinates  # type: ignore  # OLD NAME
+RowSpace.unseen = RowSpace.null_part  # type: ignore  # OLD NAME

@@ -55,9 +55,9 @@ def posterior_under(
         return GaussianPosterior.under(assumptions, columns, factor, warnings)
     if is_conjugate(assumptions):
         return StudentPosterior.under(assumptions, columns, factor, warnings)
-    from bayes_linreg.exact.mixture import MixturePosterior  # the others start quicker without it
+    from bayes_linreg.exact.spectral import RegressionMixture  # the others start quicker without it
 
-    return MixturePosterior.under(assumptions, columns, factor, warnings)
+    return RegressionMixture.under(assumptions, columns, factor, warnings)
 
 
 def prior(

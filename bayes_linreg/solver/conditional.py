@@ -1,21 +1,19 @@
-"""Integrate a model that has been read: its weights by QR, and its scales by quadrature."""
+"""The weights of a model that has been read, given its scales: one QR for each θ."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import optimize
 
-from bayes_linreg.data.factor import norms
+from bayes_linreg.data.factor import norms, triangulate
 from bayes_linreg.data.validation import EPS, Array
 from bayes_linreg.errors import InputError, listed
-from bayes_linreg.exact.conditional import Gaussians, gaussians
-from bayes_linreg.exact.marginals import Marginal, normal
-from bayes_linreg.exact.quadrature import MOST_NODES, integrate, quiet
-from bayes_linreg.exact.quadrature.integrand import Integrand, Unknown
+from bayes_linreg.exact.marginals import Moments
+from bayes_linreg.exact.quadrature import MOST_NODES, quiet
+from bayes_linreg.exact.quadrature.integrand import Unknown
+from bayes_linreg.solver.elimination import LeastSquares, least_squares
 from bayes_linreg.solver.model import LinearGaussianModel
 
 CELLS = 2**19  # of the systems that are held at once
@@ -23,8 +21,56 @@ MOST_WORK = 1e11  # nodes × rows × weights², about a minute
 USUAL_NODES = (1, 300, 2_000, 12_000)  # by the number of scales
 
 
-class ModelIntegral:
-    """The nodes of θ with their probabilities, and the weights' Gaussian at any θ."""
+@dataclass(frozen=True, eq=False)
+class QrGaussians:
+    """The weights' posterior at each of several θ, where log p(y, w, θ) = c − ‖Aw + b‖²/2."""
+
+    systems: Array  # [A b]
+    constants: Array  # c
+
+    @cached_property
+    def solved(self) -> LeastSquares:
+        return least_squares(self.systems)
+
+    @property
+    def log_peak(self) -> Array:
+        return self.constants - self.solved.misfit / 2
+
+    @property
+    def log_joint(self) -> Array:
+        return self.log_peak + self.solved.log_volume
+
+    @property
+    def moments(self) -> Moments:
+        return Moments(self.solved.mean, norms(self.solved.root, axis=2))
+
+    def affine(self, rows: Array) -> Moments:
+        """The moments of Aw + b, for the rows [A b]."""
+        mean = (rows[..., :-1] @ self.solved.mean[..., None])[..., 0] + rows[..., -1]
+        return Moments(mean, norms(rows[..., :-1] @ self.solved.root, axis=2))
+
+    def within_root(self, probabilities: Array) -> Array:
+        roots = np.sqrt(probabilities[:, None, None]) * self.solved.root
+        return triangulate(np.vstack(list(roots.transpose(0, 2, 1))))
+
+    def log_density(self, weights: Array) -> Array:
+        residuals = (self.systems[..., :-1] @ weights[..., None])[..., 0] + self.systems[..., -1]
+        return self.constants - np.sum(residuals**2, axis=-1) / 2
+
+    def whiten(self, weights: Array) -> Array:
+        # The Cholesky factor, unlike the root, does not change with the pivots of a QR.
+        mean, sds = self.moments
+        T = np.linalg.qr((self.solved.root / sds[..., None]).transpose(0, 2, 1), mode="r")
+        T *= np.sign(T.diagonal(0, 1, 2))[..., None]
+        return np.linalg.solve(T.transpose(0, 2, 1), ((weights - mean) / sds)[..., None])[..., 0]
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        z = rng.normal(size=self.solved.mean.shape)
+        return self.solved.mean + np.einsum("kij,kj->ki", self.solved.root, z)
+
+
+class ModelConditional:
+    """A model that has been read, as the mixture asks for it."""
 
     def __init__(self, reading: LinearGaussianModel) -> None:
         self.reading, self.d, self.k = reading, len(reading.names), len(reading.scale_names)
@@ -32,7 +78,7 @@ class ModelIntegral:
         rows = sum(len(block.rows.columns) for block in reading.blocks)
         # Rows whose covariance has to be factored again at each node.
         cov = sum(b.count for b in reading.blocks if b.spread is not None and b.spread.ndim > 1)
-        self._chunk = max(1, CELLS // (rows * (self.d + 1) + cov**2 + 1))
+        self.batch_size = max(1, CELLS // (rows * (self.d + 1) + cov**2 + 1))
         work = rows * (self.d + 10) ** 2 + cov**3 / 6
         if work * USUAL_NODES[self.k] > MOST_WORK:
             raise InputError(
@@ -40,72 +86,14 @@ class ModelIntegral:
                 f"{listed(reading.scale_names)} would each need a QR of {rows:,} rows and "
                 f"{self.d:,} weights. Fix a scale with pm.do, or use fewer weights."
             )
-        self._moments: dict[bytes, tuple[Array, Array]] = {}
+        self.most_nodes = int(min(MOST_NODES, 4 * MOST_WORK / work))
         self._require_determined()
-        self.quadrature = None
-        if self.k:
-            most = int(min(MOST_NODES, 4 * MOST_WORK / work))
-            self.quadrature = integrate(self.log_joint, self.unknowns, most)
-            self.nodes, self.probabilities = self.quadrature.nodes, self.quadrature.probabilities
-            self.log_evidence = self.quadrature.log_integral
-        else:
-            self.nodes, self.probabilities = np.empty((1, 0)), np.ones(1)
-            self.log_evidence = float(self.log_joint(self.nodes)[0])
-        self.centre = self.nodes[self.probabilities.argmax()]
 
-    def systems(self, theta: Array, most: int = CELLS) -> Iterator[tuple[slice, Array, Array]]:
-        """`LinearGaussianModel.system`, for at most `most` rows of θ at a time."""
-        count = min(most, self._chunk)
-        for start in range(0, len(theta), count):
-            part = slice(start, start + count)
-            with quiet():
-                system = self.reading.system(theta[part])
-            yield part, *system
+    def given(self, theta: Array) -> QrGaussians:
+        return QrGaussians(*self.reading.system(theta))
 
-    def given(self, theta: Array, most: int = CELLS) -> Iterator[tuple[slice, Gaussians, Array]]:
-        """The weights' Gaussians, and log p(y, w, θ) at their means."""
-        for part, systems, constants in self.systems(theta, most):
-            with quiet():
-                found = gaussians(systems)
-            yield part, found, constants - found.misfit / 2
-
-    def log_joint(self, theta: Array) -> Array:
-        """log p(y, θ). The weights' means and sds are kept, to save a second QR at the nodes."""
-        result = np.empty(len(theta))
-        for part, found, peak in self.given(theta):
-            result[part] = peak + found.log_volume
-            moments = zip(found.mean, norms(found.root, axis=2), strict=True)
-            self._moments.update(zip((row.tobytes() for row in theta[part]), moments, strict=True))
-        return result
-
-    def moments(self, theta: Array) -> tuple[Array, Array]:
-        """The mean and sd of each weight at each θ."""
-        self.log_joint(theta[[row.tobytes() not in self._moments for row in theta]])
-        means, sds = zip(*(self._moments[row.tobytes()] for row in theta), strict=True)
-        return np.array(means), np.array(sds)
-
-    def mixture(
-        self, conditional: Callable[[Array], tuple[Array, Array]]
-    ) -> tuple[Marginal, float]:
-        """The marginal of what is normal given θ, and its error in sds."""
-        if self.quadrature:
-            return self.quadrature.mixture(conditional)
-        means, sds = conditional(self.nodes)
-        return normal(means[0], sds[0]), 0.0
-
-    def affine(self, maps: Callable[[Array], Array], shape: tuple[int, ...]) -> Marginal:
-        """The marginal of Aw + b, in this shape, where `maps(θ)` gives [A b]."""
-        size = math.prod(shape)
-
-        def conditional(theta: Array) -> tuple[Array, Array]:
-            means, sds = np.empty((2, len(theta), size))
-            for part, found, _ in self.given(theta, most=CELLS // (size * (self.d + 1) + 1) + 1):
-                rows = maps(theta[part])
-                means[part] = (rows[..., :-1] @ found.mean[..., None])[..., 0] + rows[..., -1]
-                sds[part] = norms(rows[..., :-1] @ found.root, axis=2)
-            return means.reshape(len(theta), *shape), sds.reshape(len(theta), *shape)
-
-        return self.mixture(conditional)[0]
+    def log_jacobian(self, theta: Array) -> float:
+        return 0.0
 
     def _require_determined(self) -> None:
         """Refuse flat weights that the data do not determine. Other weights have their priors."""
@@ -129,6 +117,8 @@ class ModelIntegral:
     @cached_property
     def unknowns(self) -> list[Unknown]:
         """Hints for a scale are PyMC's starting point, and values that give an sd the size of y."""
+        if not self.k:
+            return []
         reading, targets, found = self.reading, np.log(self._sizes_of_y()), []
         scalars = reading.function([x for x in reading.graphs if x is not None and x.ndim == 0])
         ladder = np.exp(np.sinh(np.linspace(-7.2, 7.2, 401)))  # spans float64, finest near 1
@@ -157,33 +147,3 @@ class ModelIntegral:
             residual = y - X @ np.linalg.lstsq(X, y)[0]
             sizes += [norms(x) / np.sqrt(block.count) for x in (y, residual)]
         return [size for size in sizes if size > 1e-13 * max(sizes)]
-
-    def peak(self) -> Array | None:
-        """θ at the joint mode, with no Jacobian. None if that is at a bound, or does not exist."""
-        if not self.quadrature:
-            return self.centre
-        line = Integrand(self.log_joint, self.unknowns)
-        u = np.column_stack([x.to_line(self.nodes[:, j]) for j, x in enumerate(self.unknowns)])
-        sd = np.sqrt(self.probabilities @ (u - self.probabilities @ u) ** 2).clip(max=1)
-
-        def heights(u: Array) -> Array:
-            peaks = [peak for _, _, peak in self.given(line.values(u))]
-            return np.nan_to_num(np.concatenate(peaks), nan=-np.inf)
-
-        def depth(z: Array) -> tuple[float, Array]:
-            """Minus the height at z sds from the start, and its gradient to fourth order."""
-            steps = np.multiply.outer([0, -2, -1, 1, 2], 0.005 * np.eye(self.k))
-            f = heights(start + sd * (z + steps).reshape(-1, self.k)).reshape(5, self.k)
-            return -f[0, 0], -np.array([0, 1, -8, 8, -1]) @ f / 0.06
-
-        with quiet():
-            some = u[:: 1 + len(u) // 300]
-            start = some[heights(some).argmax()]
-            z = optimize.minimize(depth, np.zeros(self.k), jac=True, options={"maxiter": 50}).x
-            # Comparing heights finds only half of the digits. The gradient finds the rest.
-            z = optimize.root(lambda z: depth(z + 1)[1], z - 1).x + 1
-            height, gradient = depth(z)
-            around = heights(start + sd * (z + np.vstack([np.eye(self.k), -np.eye(self.k)])))
-            if np.abs(gradient).max() < 1e-5 and np.all(around < -height - 1e-3):
-                return line.values((start + sd * z)[None])[0]
-        return None

@@ -11,9 +11,8 @@ from scipy.special import ndtri, stdtrit
 from bayes_linreg.data.factor import norms
 from bayes_linreg.display import Table, counted
 from bayes_linreg.errors import listed
-from bayes_linreg.exact.conditional import gaussians
-from bayes_linreg.exact.mixture import peak_warnings
 from bayes_linreg.exact.quadrature import quiet
+from bayes_linreg.solver.elimination import least_squares
 
 if TYPE_CHECKING:
     from bayes_linreg.solver.posterior import ModelPosterior
@@ -107,7 +106,7 @@ def _weight_conflicts(posterior: ModelPosterior) -> Iterator[str]:
     An unknown σ grows to absorb a conflict, so the least-squares residual stands in for it.
     """
     reading, d = posterior.reading, len(posterior.names)
-    values = reading.evaluate(posterior.integral.centre[None])
+    values = reading.evaluate(posterior.quadrature.centre[None])
     terms = sorted(reading.terms, key=lambda term: term.observed is None)
     rows = [np.vstack([b.standardised(values, d)[0][0] for b in term.blocks]) for term in terms]
     priors = [term for term in terms if term.observed is None]
@@ -122,7 +121,7 @@ def _weight_conflicts(posterior: ModelPosterior) -> Iterator[str]:
         dof, residual = posterior.n_rows - rank, norms(data[:, d] - X @ solution)
         if dof > 0 and 1e-12 * norms(data[:, d]) < residual < np.sqrt(dof) / 2:
             data, limit = data * np.sqrt(dof) / residual, -stdtrit(dof, level)
-    [mean], [root], _, _ = gaussians(np.vstack([data, prior])[None])
+    [mean], [root], _, _ = least_squares(np.vstack([data, prior])[None])
     unexplained = 1 - norms(prior[:, :d] @ root, axis=1) ** 2
     scores = np.abs(prior @ np.append(mean, 1)) / np.sqrt(unexplained.clip(1e-9))
     ends = np.cumsum([term.whole.count for term in priors])
@@ -135,11 +134,9 @@ def _weight_conflicts(posterior: ModelPosterior) -> Iterator[str]:
 
 
 def _scale_warnings(posterior: ModelPosterior) -> Iterator[str]:
-    reading, quadrature = posterior.reading, posterior.integral.quadrature
+    reading, quadrature = posterior.reading, posterior.quadrature
     owners = [x.graph.name for x in reading.scales for _ in range(x.size)]
-    if not quadrature:
-        return
-    yield from peak_warnings(quadrature)
+    yield from posterior.quadrature_warnings
     for j, (name, marginal) in enumerate(posterior.scales.items()):
         if len(quadrature.peaks[name]) > 1:
             continue
@@ -149,7 +146,7 @@ def _scale_warnings(posterior: ModelPosterior) -> Iterator[str]:
             if bound != 0 and abs(bound - median) < 0.93 * (high - low) / 2:
                 yield f"{prior} is far from the data, which press {name} against {bound:.4g}."
         if owners[j] in reading.log_priors:
-            theta = np.tile(posterior.integral.centre, (2, 1))
+            theta = np.tile(posterior.quadrature.centre, (2, 1))
             theta[:, j] = low, high
             heights = reading.evaluate(theta)[reading.log_priors[owners[j]]]
             # The prior's slope per posterior sd is how far it moves the peak, to first order.

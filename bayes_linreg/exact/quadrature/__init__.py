@@ -11,35 +11,57 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import optimize
 
 from bayes_linreg.data.validation import EPS, Array
 from bayes_linreg.errors import InputError
-from bayes_linreg.exact.marginals import Marginal, NormalMixture, Tabulated, mixture_moments
+from bayes_linreg.exact.marginals import (
+    Deferred,
+    Marginal,
+    Moments,
+    NormalMixture,
+    Piece,
+    Tabulated,
+    mixture_moments,
+    normal,
+)
 from bayes_linreg.exact.quadrature import interpolation
 from bayes_linreg.exact.quadrature.grid import MIDDLE, NEGLIGIBLE, Grid
 from bayes_linreg.exact.quadrature.integrand import FLAT, Integrand, Tails, Unknown, find_peaks
 
-__all__ = ["Quadrature", "Unknown", "integrate"]
+__all__ = ["Divergent", "Quadrature", "Unknown", "integrate"]
 
 TOLERANCE = {1: 1e-8, 2: 5e-7, 3: 3e-4}  # for the change on half the nodes, by number of unknowns
 MOST_NODES = 150_000
 quiet = partial(np.errstate, all="ignore")  # far tails overflow, and are tested for it
 
 
+class Divergent(InputError):
+    """The integral does not converge. `signs` says which way each unknown goes, if it moves."""
+
+    def __init__(self, message: str, signs: dict[str, float] | None = None) -> None:
+        super().__init__(message)
+        self.signs = signs or {}
+
+
 def integrate(
     log_density: Callable[[Array], Array], unknowns: Sequence[Unknown], most_nodes: int = MOST_NODES
 ) -> Quadrature:
     """Find the peaks, test the tails, and refine a grid until half of it gives the same answer."""
+    if not unknowns:
+        return SingleNode(float(log_density(np.empty((1, 0)))[0]))
     integrand = Integrand(log_density, unknowns)
     with quiet():
         peaks, heights, sds = find_peaks(integrand)
         masses = heights + np.log(sds).sum(axis=1)
         tails = Tails.of(integrand, peaks[masses.argmax()], peaks)
         if (level := tails.slopes()[:, 0] > -FLAT).any():
-            raise InputError(
+            direction = tails.directions[level.argmax()]
+            raise Divergent(
                 "The posterior is improper: its integral does not converge as "
-                f"{integrand.limits(tails.directions[level.argmax()])}. Give that a proper prior, "
-                "such as a half-normal, or add rows."
+                f"{integrand.limits(direction)}. Give that a proper prior, such as a half-normal, "
+                "or add rows.",
+                {x.name: sign for x, sign in zip(unknowns, direction, strict=True)},
             )
         kept = masses >= masses.max() - NEGLIGIBLE[len(unknowns)]
         peaks, sds = peaks[kept], sds[kept]
@@ -129,7 +151,7 @@ class Quadrature:
             counted = has_sd & (sd > 1e-13 * np.abs(mean))
             error = max(np.max(errors, where=counted, initial=0), self.error(np.ones(len(z))))
         mean, sd = np.where(has_mean, mean, np.nan), np.where(has_sd, sd, np.inf)
-        return NormalMixture(self.probabilities, means, sds, mean=mean, sd=sd), float(error)
+        return NormalMixture(self.probabilities, means, sds, Moments(mean, sd)), float(error)
 
     def marginal(self, of: int | Callable[[Array], Array]) -> Marginal:
         """The marginal of the unknown at this position, or of each entry of a function of θ."""
@@ -140,10 +162,58 @@ class Quadrature:
             # A variable of one sign has an infinite mean, where one of both signs has none.
             missing = np.where(np.all(values >= 0, axis=0), np.inf, np.nan)
             mean, sd = np.where(has_mean, mean, missing), np.where(has_sd, sd, np.inf)
-        return Tabulated(mean, sd, partial(self._tabulate, f))
+        moments = Moments(mean, sd)
+        return Deferred(moments, partial(self._tabulate, f, moments), 1)
 
-    def _tabulate(self, f: Callable[[Array], Array], entry: int) -> Any:
-        return interpolation.tabulate(self._grid, lambda x: f(x).reshape(len(x), -1)[:, entry])
+    @quiet()
+    def _tabulate(self, f: Callable[[Array], Array], moments: Moments, entries: Any) -> Marginal:
+        def table(entry: int) -> list[Piece]:
+            return interpolation.tabulate(self._grid, lambda x: f(x).reshape(len(x), -1)[:, entry])
+
+        chosen = Moments(np.ravel(moments.mean)[entries], np.ravel(moments.sd)[entries])
+        return Tabulated(chosen, [table(entry) for entry in entries])
+
+    @property
+    def centre(self) -> Array:
+        """The most probable node."""
+        return self.nodes[self.probabilities.argmax()]
+
+    @quiet()
+    def maximise(self, f: Callable[[Array], Array], more: Array | None = None) -> Array | None:
+        """The θ at which f peaks, from the best of the nodes and of `more`. None if on a bound."""
+        k = len(self.unknowns)
+        line = Integrand(f, self.unknowns)
+
+        def on_line(theta: Array) -> Array:
+            return np.column_stack([x.to_line(theta[:, j]) for j, x in enumerate(self.unknowns)])
+
+        u = on_line(self.nodes)
+        sd = mixture_moments(self.probabilities, u).sd.clip(max=1)
+        tried = u[:: 1 + len(u) // 300]
+        if more is not None:
+            tried = np.vstack([tried, on_line(more)])
+        tried = tried[np.isfinite(tried).all(axis=1)]
+        start = tried[f(line.values(tried)).argmax()]
+
+        def heights(z: Array) -> Array:
+            return f(line.values(start + sd * z))
+
+        def depth(z: Array) -> tuple[float, Array]:
+            """Minus the height at z sds from the start, and its gradient to fourth order."""
+            steps = np.multiply.outer([0, -2, -1, 1, 2], 0.005 * np.eye(k))
+            around = heights((z + steps).reshape(-1, k)).reshape(5, k)
+            return -around[0, 0], -np.array([0, 1, -8, 8, -1]) @ around / 0.06
+
+        z = optimize.minimize(depth, np.zeros(k), jac=True, options={"maxiter": 50}).x
+        # Comparing heights finds only half of the digits. The gradient finds the rest.
+        z = optimize.root(lambda z: depth(z + 1)[1], z - 1).x + 1
+        lowest, gradient = depth(z)
+        around = heights(z + np.vstack([np.eye(k), -np.eye(k)]))
+        if np.abs(gradient).max() < 1e-5 + 1e3 * EPS * abs(lowest) and np.all(
+            around < -lowest - 1e-3
+        ):
+            return line.values((start + sd * z)[None])[0]
+        return None
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Independent draws of θ, one a row. They are continuous, and not only nodes."""
@@ -175,3 +245,27 @@ class Quadrature:
                 if mass[a:b].sum() > 1e-3
             ]
         return found
+
+
+class SingleNode(Quadrature):
+    """With no unknowns there is nothing to integrate, and one node is exact."""
+
+    def __init__(self, log_integral: float) -> None:
+        self.unknowns = ()
+        self.nodes = np.empty((1, 0))
+        self.probabilities = np.ones(1)
+        self.log_integral = log_integral
+        self.peaks = {}
+
+    def mixture(self, conditional: Any, at_nodes: Any = None) -> tuple[NormalMixture, float]:
+        means, sds = conditional(self.nodes)
+        return normal(means[0], sds[0]), 0.0
+
+    def marginal(self, of: Any) -> Marginal:
+        return normal(of(self.nodes)[0], 0)
+
+    def maximise(self, f: Callable[[Array], Array], more: Array | None = None) -> Array:
+        return self.centre
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        return np.empty((count, 0))

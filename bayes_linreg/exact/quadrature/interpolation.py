@@ -62,7 +62,7 @@ def tabulate(grid: Grid, f: Callable[[Array], Array]) -> list[Piece]:
     shares = np.nan_to_num(changes / changes.sum(axis=0)) @ p
     axes = [axis for axis in np.argsort(shares) if shares[axis] > 0]
     if not axes:
-        return [(np.repeat(at(index[:1]), 2), np.array([0.0, 1.0]), np.full(2, np.inf))]
+        return [Piece(np.repeat(at(index[:1]), 2), np.array([0.0, 1.0]), np.full(2, np.inf))]
     masses, corner = _masses(grid, axes)
     factors = {1: [256], 2: [4, 64], 3: [1, 1, 8]}[len(axes)]
     factors[-1] = int(np.clip(2**21 // (masses.size * np.prod(factors[:-1])), 1, factors[-1]))
@@ -75,7 +75,7 @@ def tabulate(grid: Grid, f: Callable[[Array], Array]) -> list[Piece]:
         index[:, axes[-1]] = corner[-1] + np.arange(len(mass)) / factors[-1]
         pieces += _monotone_pieces(at(index), mass)
     total = sum(mass[-1] for _, mass, _ in pieces)
-    return [(values, mass / total, density / total) for values, mass, density in pieces]
+    return [Piece(values, mass / total, density / total) for values, mass, density in pieces]
 
 
 def _monotone_pieces(values: Array, mass: Array) -> list[Piece]:
@@ -92,5 +92,5 @@ def _monotone_pieces(values: Array, mass: Array) -> list[Piece]:
     pieces = []
     for start, end in pairwise([0, *turns, len(values) - 1]):
         run = np.arange(start, end + 1)[:: 1 if values[start] <= values[end] else -1]
-        pieces.append((values[run], np.abs(below[run] - below[run[0]]), density[run]))
+        pieces.append(Piece(values[run], np.abs(below[run] - below[run[0]]), density[run]))
     return pieces

@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 from bayes_linreg.data.validation import Array
 
 
-class Gaussians(NamedTuple):
+class LeastSquares(NamedTuple):
     """For each system: w = mean + root @ z, with z ~ N(0, I)."""
 
     mean: Array
@@ -17,7 +17,7 @@ class Gaussians(NamedTuple):
     log_volume: Array  # log ∫ exp(−‖A(w − mean)‖²/2) dw
 
 
-def gaussians(systems: Array) -> Gaussians:
+def least_squares(systems: Array) -> LeastSquares:
     """One QR for each [A b]. All is NaN for one that is singular or has overflowed.
 
     As a scale nears 0, its rows outweigh the others by any factor. Householder QR stays accurate
@@ -26,7 +26,7 @@ def gaussians(systems: Array) -> Gaussians:
     count, n_rows, d = *systems.shape[:2], systems.shape[2] - 1
     if d == 0:
         misfit = np.sum(systems**2, axis=(1, 2))
-        return Gaussians(np.empty((count, 0)), np.empty((count, 0, 0)), misfit, np.zeros(count))
+        return LeastSquares(np.empty((count, 0)), np.empty((count, 0, 0)), misfit, np.zeros(count))
     roots, diagonals = np.full((count, d, d), np.nan), np.full((count, d), np.nan)
     rotated, upper = np.full((count, n_rows), np.nan), np.triu(np.ones((d, d)))
     sizes = np.abs(systems[..., :d]).max(axis=2)
@@ -39,4 +39,4 @@ def gaussians(systems: Array) -> Gaussians:
             roots[i, pivots - 1], diagonals[i] = inverse * upper, factor.diagonal()
     mean = -np.einsum("kij,kj->ki", roots, rotated[:, :d])
     log_volume = d * np.log(2 * np.pi) / 2 - np.log(np.abs(diagonals)).sum(axis=1)
-    return Gaussians(mean, roots, np.sum(rotated[:, d:] ** 2, axis=1), log_volume)
+    return LeastSquares(mean, roots, np.sum(rotated[:, d:] ** 2, axis=1), log_volume)
