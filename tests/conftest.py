@@ -5,26 +5,6 @@ import pytest
 
 import bayes_linreg as blr
 
-# What lies under these paths uses PyMC or ArviZ.
-PYMC = [
-    "checks",
-    "inference",
-    "solver",
-    "plots",
-    "reporting",
-    "cli/test_regression",
-    "fitting/test_predictions",
-    "test_docs",
-    "test_promises",
-]
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if item.path.relative_to(Path(__file__).parent).as_posix().startswith(tuple(PYMC)):
-            item.add_marker("pymc")
-
 
 @pytest.fixture(scope="session")
 def reference():

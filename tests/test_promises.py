@@ -219,6 +219,7 @@ def outline(value, path=""):
     return {f"{path}: {type(value).__name__}"}
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize("name", ["format-1-pymc5", "format-1-pymc6"])
 def test_stored_results_open_and_are_still_what_the_command_gives(name, tmp_path, monkeypatch):
     stored = json.loads((STORED / name / "result.json").read_text())

@@ -21,8 +21,8 @@ from bayes_linreg.data.factor import product, row_blocks
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.conjugate import StudentPosterior
-from bayes_linreg.exact.mixture import MixturePosterior
 from bayes_linreg.exact.regression import RegressionPosterior
+from bayes_linreg.exact.spectral import RegressionMixture
 from bayes_linreg.exact.spectrum import Spectrum
 
 LEAST_SHARE = 1e-6  # a difference below this share of its terms has too few digits
@@ -68,9 +68,9 @@ class RidgeHat:
 
 def loo_densities(post: RegressionPosterior, data: Dataset) -> Array:
     """Return log p(yᵢ | y₋ᵢ) for every row. It is −∞ if the other rows give no proper posterior."""
-    if isinstance(post, MixturePosterior):
-        spectrum = post.spectrum
-        sigma, s = post.scales_of(post.quadrature.nodes)
+    if isinstance(post, RegressionMixture):
+        spectrum = post.conditional.spectrum
+        sigma, s = post.conditional.scales_of(post.quadrature.nodes)
     else:
         spectrum = Spectrum.of(post.form.space)
         sigma, s = np.atleast_1d(*post.gaussian.assumptions.scales)
@@ -115,7 +115,7 @@ def _log_density(post: RegressionPosterior, fits: RowFits, sigma: Array) -> Arra
         return stats.t.logpdf(errors, 2 * a - 1, scale=scale)[:, 0]
 
     given_scales = stats.norm.logpdf(errors, scale=sigma * inflation).T
-    if not isinstance(post, MixturePosterior):
+    if not isinstance(post, RegressionMixture):
         return given_scales[0]
     quadrature = post.quadrature
     densities = -logsumexp(-given_scales, b=quadrature.probabilities[:, None], axis=0)

@@ -205,7 +205,7 @@ class StandardForm:
 
     @cached_property
     def every_weight(self) -> Combinations:
-        """All the weights, with only the length of each null part: wide data need no d × d array."""
+        """All the weights. Only the length of each null part is kept, to avoid a d × d array."""
         count = len(self.flat)
         if self.B.ndim == 2 or self.space.V is None:
             return self.single_weights(np.arange(count))

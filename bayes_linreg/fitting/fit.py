@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from numpy.typing import ArrayLike
 
-from bayes_linreg.assumptions import Assumptions
-from bayes_linreg.data.dataset import Dataset
+from bayes_linreg.arguments import PerWeight, PriorWidth
+from bayes_linreg.assumptions import Assumptions, Scale
+from bayes_linreg.data.dataset import Dataset, dataset
 from bayes_linreg.exact.gaussian import GaussianPosterior
 from bayes_linreg.exact.lasso import LassoMode, lasso
 from bayes_linreg.exact.least_squares import maximum_likelihood
 from bayes_linreg.exact.regression import RegressionPosterior
 from bayes_linreg.fitting import advice
-from bayes_linreg.fitting.hyperparameters import settle
+from bayes_linreg.fitting.hyperparameters import choose_hyperparameters
 from bayes_linreg.fitting.posterior import posterior_under
 from bayes_linreg.fitting.result import Fit
 
@@ -20,15 +21,15 @@ __all__ = ["Fit", "fit"]
 
 def fit(
     data: Dataset,
-    noise_sd: Any = None,
-    prior_sd: Any = None,
+    noise_sd: Scale | None = None,
+    prior_sd: PriorWidth | None = None,
     *,
-    penalty: Any = None,
+    penalty: PerWeight | None = None,
     prior: str = "normal",
-    prior_mean: Any = None,
-    prior_cov: Any = None,
+    prior_mean: PerWeight | None = None,
+    prior_cov: PerWeight | None = None,
     select: str | None = None,
-    folds: Any = 5,
+    folds: ArrayLike = 5,
     seed: int = 0,
 ) -> Fit:
     """ML, the exact MAP and the exact posterior, for the priors that `posterior` takes.
@@ -37,8 +38,8 @@ def fit(
     `select` picks λ by a method of `cross_validate`. What is still free is a made-up example's
     own value, unless `select="evidence"`, and otherwise maximises the evidence.
     """
-    settled = settle(
-        data,
+    chosen = choose_hyperparameters(
+        dataset(data),
         noise_sd,
         prior_sd,
         penalty=penalty,
@@ -49,16 +50,17 @@ def fit(
         folds=folds,
         seed=seed,
     )
-    exact, ml = reference(data, settled.assumptions), maximum_likelihood(data)
+    exact = reference(data, chosen.assumptions)
+    ml = maximum_likelihood(data)
     return Fit(
         data=data,
-        assumptions=settled.assumptions,
+        assumptions=chosen.assumptions,
         reference=exact,
         ml=ml,
-        origins=settled.origins,
-        selection=settled.selection,
-        warnings=tuple(advice.warnings(data, settled, exact, ml)),
-        advice=(*settled.notes, *advice.unit_notes(data, settled.assumptions)),
+        origins=chosen.origins,
+        selection=chosen.selection,
+        warnings=tuple(advice.warnings(data, chosen, exact, ml)),
+        advice=(*chosen.notes, *advice.unit_notes(data, chosen.assumptions)),
     )
 
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from bayes_linreg.arguments import read_assumptions
-from bayes_linreg.assumptions import Assumptions
+from bayes_linreg.arguments import PerWeight, PriorWidth, read_assumptions
+from bayes_linreg.assumptions import Assumptions, Scale
 from bayes_linreg.data import limits
 from bayes_linreg.data.columns import Columns
 from bayes_linreg.data.dataset import Dataset, dataset
@@ -19,13 +17,13 @@ from bayes_linreg.exact.regression import RegressionPosterior
 
 def posterior(
     data: Dataset,
-    noise_sd: Any = None,
-    prior_sd: Any = None,
+    noise_sd: Scale | None = None,
+    prior_sd: PriorWidth | None = None,
     *,
-    penalty: Any = None,
+    penalty: PerWeight | None = None,
     prior: str = "normal",
-    prior_mean: Any = None,
-    prior_cov: Any = None,
+    prior_mean: PerWeight | None = None,
+    prior_cov: PerWeight | None = None,
 ) -> RegressionPosterior:
     """The exact posterior, for a noise sd σ and one of `prior_sd`, `penalty` and `prior_cov`.
 
@@ -51,27 +49,29 @@ def posterior(
 def posterior_under(
     assumptions: Assumptions, columns: Columns, factor: Factor, warnings: tuple[str, ...] = ()
 ) -> RegressionPosterior:
+    """A Gaussian if σ and s are known, Student t if σ's prior is conjugate, or else a mixture."""
     if not assumptions.unknown:
         return GaussianPosterior.under(assumptions, columns, factor, warnings)
     if is_conjugate(assumptions):
         return StudentPosterior.under(assumptions, columns, factor, warnings)
-    from bayes_linreg.exact.spectral import RegressionMixture  # the others start quicker without it
+    from bayes_linreg.exact.spectral import RegressionMixture  # slow to import
 
     return RegressionMixture.under(assumptions, columns, factor, warnings)
 
 
 def prior(
     n_weights: int,
-    noise_sd: Any,
-    prior_sd: Any = None,
+    noise_sd: Scale,
+    prior_sd: PriorWidth | None = None,
     *,
-    penalty: Any = None,
-    prior_mean: Any = None,
-    prior_cov: Any = None,
+    penalty: PerWeight | None = None,
+    prior_mean: PerWeight | None = None,
+    prior_cov: PerWeight | None = None,
 ) -> RegressionPosterior:
     """The posterior before any row, ready for `update`. It has no intercept."""
-    limits.require_size(0, d := whole(n_weights, "n_weights", least=1))
-    nothing = Dataset.empty(d)
+    n_weights = whole(n_weights, "n_weights", least=1)
+    limits.require_size(0, n_weights)
+    nothing = Dataset.empty(n_weights)
     return posterior(
         nothing, noise_sd, prior_sd, penalty=penalty, prior_mean=prior_mean, prior_cov=prior_cov
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
@@ -12,22 +12,33 @@ from bayes_linreg.data.limits import SAMPLED_VALUES
 from bayes_linreg.data.validation import whole
 from bayes_linreg.errors import InputError
 
+if TYPE_CHECKING:
+    from bayes_linreg.fitting.result import Fit
 
-def with_predictions(fit: Any, seed: int) -> xr.DataTree:
-    data, rng = fit.data, np.random.default_rng([whole(seed, "seed", 0), 1])
+FEWEST_DRAWS = 100  # in each chain: fewer would say little in ArviZ
+
+
+def with_predictions(fit: Fit, seed: int) -> xr.DataTree:
+    """The draws, with the log likelihood and a new y for each draw and row."""
+    data = fit.data
+    rng = np.random.default_rng([whole(seed, "seed", 0), 1])
     X, y = data.rows("with_predictions")
-    if fit.samples is not None:
-        tree, weights, scales = fit.draws.copy(), fit.samples, fit.scale_samples
+    if fit.draws is not None and fit.samples is not None:
+        tree = fit.draws.copy()
+        weights = fit.samples
+        scales = fit.scale_samples
     elif fit.posterior:
         tree = fit.posterior.to_datatree(seed=seed)
-        scales = {name: values.values for name, values in tree["posterior"].data_vars.items()}
-        weights = np.dstack([scales.pop(name) for name in ("intercept", "w") if name in scales])
+        drawn = tree["posterior"]
+        weights = np.dstack([drawn[name] for name in ("intercept", "w") if name in drawn])
+        scales = {name: drawn[name].values for name in fit.scales}
     else:
         raise InputError("A Laplace fit has no draws. Use check, which samples its posterior.")
+
     # Many rows leave room for only some of the draws.
     chains, draws = weights.shape[:2]
     kept = min(draws, SAMPLED_VALUES // (chains * len(y)))
-    if kept < min(draws, 100):
+    if kept < min(draws, FEWEST_DRAWS):
         raise InputError(
             f"Predictions of {len(y):,} rows for each draw are past the limit of "
             f"{SAMPLED_VALUES:,} values. Use posterior.predict, and compare for leave-one-out."

@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 import bayes_linreg as blr
 from bayes_linreg.solver.reader import read
 
+pytestmark = pytest.mark.pymc  # each reads a graph, and graphs differ between the generations
+
 x, y = np.array([0.0, 1, 2, 3, 5]), np.array([1.0, 3, 2, 5, 7])
 X, group, v = np.column_stack([np.ones(5), x]), np.array([0, 1, 0, 1, 1]), np.array([1, 2, 1, 3, 1])
 

@@ -14,6 +14,8 @@ from scipy import stats
 import bayes_linreg as blr
 from bayes_linreg.solver.model import LinearGaussianModel
 
+pytestmark = pytest.mark.pymc  # each reads a graph, and graphs differ between the generations
+
 x, y = np.array([0.0, 1, 2, 3, 5]), np.array([1.0, 3, 2, 5, 7])
 X = np.column_stack([np.ones(5), x])
 

@@ -14,6 +14,8 @@ from scipy.interpolate import BSpline
 
 import bayes_linreg as blr
 
+pytestmark = pytest.mark.pymc  # each reads a graph, and graphs differ between the generations
+
 rng = np.random.default_rng(0)
 n = 24
 x, m = rng.normal(size=(2, n))
