@@ -14,6 +14,7 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=name)
 def test_code_runs_and_prints_what_is_shown(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from bayes_linreg.errors import InputError
-from bayes_linreg.exact.marginals import GammaPower, NormalMixture, StudentT, normal
+from bayes_linreg.exact.marginals import GammaPower, Moments, NormalMixture, StudentT, normal
 
 LEVELS = np.array([1e-12, 0.025, 0.5, 0.9, 1 - 1e-9])
 
@@ -57,7 +57,7 @@ def test_an_sd_of_zero_is_a_point_mass():
 
 
 def test_missing_moments_survive_indexing_and_printing():
-    mixture = NormalMixture([1.0], [[0, 1]], [[1, 1]], mean=[np.nan, 1], sd=[np.inf, 1])
+    mixture = NormalMixture([1.0], [[0, 1]], [[1, 1]], Moments([np.nan, 1], [np.inf, 1]))
     assert repr(mixture[0]) == "Marginal(mean=nan, sd=inf)"
 
 
