@@ -20,7 +20,6 @@ from scipy.stats import beta
 
 import bayes_linreg as blr
 from bayes_linreg import priors
-from bayes_linreg.checks.judge import judge
 from bayes_linreg.checks.monte_carlo import DrawTests, Health, Scores
 from bayes_linreg.checks.report import verdict
 from bayes_linreg.inference.candidate import Draws
@@ -83,20 +82,12 @@ def general_problem(seed: int) -> tuple[blr.Dataset, dict[str, Any]]:
 
 
 def without_draws(exact: blr.Fit, model: Any = None) -> list[Any]:
-    """The rows on the MAP and the log density."""
-    from bayes_linreg.checks.check import COMPRESS_ABOVE, mode_finder
-    from bayes_linreg.inference.model import linear_model
-    from bayes_linreg.inference.run import run
-    from bayes_linreg.inference.runtime import running_pymc
-    from bayes_linreg.inference.variables import identify
+    """The checks of the MAP and the log density."""
+    from bayes_linreg.checks.check import try_our_model, try_user_model
 
-    data, own = exact.data, model is None
-    compress = own and data.X.size > COMPRESS_ABOVE
-    with running_pymc():
-        model = linear_model(data, exact.assumptions, compress) if own else model
-        unknowns = identify(model, data, exact.assumptions.unknown)
-        candidate = run(unknowns, None, mode_finder(exact), whitened=own)
-    return judge(exact, candidate, raw_rows=compress)
+    if model is None:
+        return try_our_model(exact, settings=None).checks
+    return try_user_model(exact, model, settings=None).checks
 
 
 def tally(title: str, found: dict[int, list[Any]], open_share: float) -> Outcome:
@@ -152,7 +143,7 @@ def nuts_general(size: float) -> Outcome:
 
 
 def count_alarms(post: blr.Posterior, batches: Any) -> tuple[int, int, int, int]:
-    """Runs, those that fail check's rows on draws, those that fail check_draws', and poor health.
+    """Runs, those that fail check's tests of draws, those that fail check_draws', and poor health.
 
     Health is slow and only sets the number of batches, so every tenth run measures it. A run
     counts even where poor health would have withheld the verdict.
@@ -164,7 +155,7 @@ def count_alarms(post: blr.Posterior, batches: Any) -> tuple[int, int, int, int]
         tests = DrawTests(
             Scores.of(post, draws), health._replace(rhat=1, effective=max(200, health.effective))
         )
-        failed = [row.name for row in tests.all_rows() if row.status == "fail"]
+        failed = [row.name for row in tests.all_checks() if row.status == "fail"]
         of_check = set(failed) - {"draws: shapes", "draws: extremes"}
         counts += [1, bool(of_check), bool(failed), not health.good]
     return tuple(counts.tolist())
@@ -319,7 +310,7 @@ def power(size: float) -> Outcome:
             wrong, rng = blr.posterior(data, sigma, s), np.random.default_rng(0)
             draw = partial(samplers.autoregressive, wrong.mean + shift, wrong.cov, 0.3, rng)
             scores = (Scores.of(post, Draws(draw(), {})) for _ in range(runs(50, size)))
-            trials = [DrawTests(each, Health(1, 2000, 0)).moment_rows() for each in scores]
+            trials = [DrawTests(each, Health(1, 2000, 0)).moment_checks() for each in scores]
         else:
             with pm.Model() as model:
                 mean = data.X @ (pm.Normal("w", shift[1:], np.float64(s)) - shift[1:])
@@ -343,7 +334,7 @@ def power(size: float) -> Outcome:
         for name in caught("σ", 0, of_draws)
     ]
     title = "The smallest error caught: in a PyMC model, and nine times in ten in synthetic draws"
-    return [table("row|σ|s|weight", rows, title)], True
+    return [table("check|σ|s|weight", rows, title)], True
 
 
 # The longest first, so that the processes finish together.

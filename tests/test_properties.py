@@ -11,7 +11,6 @@ from scipy.stats import ortho_group
 
 import bayes_linreg as blr
 from bayes_linreg.checks import rounding
-from bayes_linreg.checks.report import verdict
 from bayes_linreg.priors import Exponential, HalfNormal, InverseGamma
 from tests import oracle
 from tests.checks.judging import judged
@@ -99,11 +98,11 @@ def conditioned(digits, seed, intercept):
 def test_the_rounding_bound_holds_at_any_condition_number(digits, prior_power, seed, intercept):
     data, s = conditioned(digits, seed, intercept), 10**prior_power
     post, exact = blr.posterior(data, 0.01, s), oracle.posterior(data, 0.01, s)
-    bound = rounding.Rounding(post).mean
+    bound = rounding.rounding_of(post).mean
     assert np.max(np.abs(post.mean - exact.mean) / exact.sd) <= bound
     if bound <= rounding.HOPELESS:
         assert_allclose(post.sd, exact.sd, rtol=bound)
-        assert abs(post.log_evidence - exact.log_evidence) <= rounding.Rounding(post).at_peak
+        assert abs(post.log_evidence - exact.log_evidence) <= rounding.rounding_of(post).at_peak
     assert bound < 1e-9 * 10**digits
 
 
@@ -111,7 +110,7 @@ def test_the_rounding_bound_holds_at_any_condition_number(digits, prior_power, s
 def test_ill_conditioning_never_makes_a_wrong_pass_or_fail(digits):
     data, s = conditioned(digits, seed=digits, intercept=digits % 4 == 0), 0.01 * 10.0**digits
     exact = blr.fit(data, 0.01, s)
-    verdicts = [verdict(judged(exact, blr.build_model(data, 0.01, k * s)).rows) for k in (1, 1.5)]
+    verdicts = [judged(exact, blr.build_model(data, 0.01, k * s)).verdict for k in (1, 1.5)]
     assert verdicts in (["pass", "fail"], ["inconclusive"] * 2)
     assert digits > 8 or verdicts[0] == "pass"
     assert digits < 14 or verdicts[0] == "inconclusive"

@@ -1,1 +1,1 @@
-"""Compare the two routes, and name mistakes."""
+"""Judge a mode, a log density and draws against an exact posterior, and name mistakes."""

@@ -1,204 +1,183 @@
-"""The main job: run PyMC, and hold what it finds against the closed forms."""
+"""`check`: run PyMC on a regression, and compare what it finds with the closed forms."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import fields, replace
+from collections.abc import Sequence
+from dataclasses import fields
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
+import pymc as pm
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from bayes_linreg.arguments import is_plain
-from bayes_linreg.checks.judge import judge
-from bayes_linreg.checks.model_faults import diagnose
+from bayes_linreg.checks.judge import judge, judge_lasso
+from bayes_linreg.checks.model_faults import diagnose, scales_in
 from bayes_linreg.checks.monte_carlo import missed_tails
-from bayes_linreg.checks.report import FitReport, verdict
+from bayes_linreg.checks.report import Comparison, FitReport, verdict
 from bayes_linreg.checks.rounding import TOLERANCE
 from bayes_linreg.data.dataset import Dataset, dataset
 from bayes_linreg.data.limits import require_sampled
 from bayes_linreg.data.validation import flag
-from bayes_linreg.errors import InputError
+from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.fitting.fit import Fit, fit
 from bayes_linreg.inference.candidate import Candidate
 from bayes_linreg.inference.mode import find_mode, find_sparse_mode
 from bayes_linreg.inference.model import linear_model
-from bayes_linreg.inference.probe import read
-from bayes_linreg.inference.run import Settings, run
+from bayes_linreg.inference.run import ModeFinder, Progress, Settings, run, silent
 from bayes_linreg.inference.runtime import running_pymc
 from bayes_linreg.inference.variables import identify
+from bayes_linreg.priors import ScalePrior
 
 COMPRESS_ABOVE = 20_000  # cells of X: from here on the real rows slow the sampler noticeably
-
-
-def build_model(
-    data: Dataset,
-    noise_sd: Any = None,
-    prior_sd: Any = None,
-    *,
-    penalty: Any = None,
-    prior: str = "normal",
-    prior_mean: Any = None,
-    prior_cov: Any = None,
-    select: str | None = None,
-    folds: Any = 5,
-    seed: int = 0,
-    compress: bool = False,
-) -> Any:
-    """The `pm.Model` that `check` runs, with the noise and the prior settled as in `fit`.
-
-    `pm.set_data` can replace "X" (rows like those of `data.X`), "y_data" and any "row_weights".
-    `compress=True` gives the same density at a cost free of n, but `y` is then no longer the real
-    rows. An intercept's flat prior cannot be drawn from: for prior predictions, fix it with
-    `pm.do(model, {"level": value})`.
-    """
-    require_sampled(len(dataset(data).columns.labels))
-    stated = {"penalty": penalty, "prior": prior, "prior_mean": prior_mean, "prior_cov": prior_cov}
-    # A whole fit, so that an improper posterior is refused here too.
-    exact = fit(data, noise_sd, prior_sd, **stated, select=select, folds=folds, seed=seed)
-    return linear_model(data, exact.assumptions, flag(compress, "compress"), replaceable=True)
+MOST_LABELS = 12  # a remark lists no more of a user's names than this
 
 
 def check(
     data: Dataset,
-    noise_sd: Any = None,
-    prior_sd: Any = None,
+    noise_sd: float | ScalePrior | None = None,
+    prior_sd: ArrayLike | ScalePrior | None = None,
     *,
-    penalty: Any = None,
+    penalty: ArrayLike | None = None,
     prior: str = "normal",
-    prior_mean: Any = None,
-    prior_cov: Any = None,
+    prior_mean: ArrayLike | None = None,
+    prior_cov: ArrayLike | None = None,
     select: str | None = None,
     folds: Any = 5,
-    model: Any = None,
+    model: pm.Model | None = None,
     draws: int = 1000,
     tune: int = 200,
     chains: int = 4,
     compress: bool | None = None,
     seed: int = 0,
-    progress: Callable[[str], None] | None = None,
+    progress: Progress | None = None,
 ) -> FitReport:
     """Check PyMC's MAP, log density and draws against the exact answers.
 
-    The noise and the prior are settled as in `fit`. `model` checks that your own `pm.Model` is
+    The noise and the prior are chosen as in `fit`. `model` checks that your own `pm.Model` is
     that regression, and supplies σ and s if you leave them out. `compress` defaults to true for
     large data. `progress` is called with a few words at each stage.
     """
     settings = Settings.of(draws, tune, chains, seed)
-    require_sampled(len(dataset(data).columns.labels), chains * (tune + draws))
-    scales, taken = {"noise_sd": noise_sd, "prior_sd": prior_sd}, {}
-    plain = all(map(is_plain, scales.values())) and prior != "weak" and prior_cov is None
-    if model is not None and plain and select is None:
-        missing = [name for name, value in scales.items() if value is None]
-        if missing := missing if penalty is None else missing[:-1]:
-            taken = _scales_of(model, data, missing, prior == "laplace")
-    stated = {"penalty": penalty, "prior": prior, "prior_mean": prior_mean, "prior_cov": prior_cov}
-    exact = fit(data, *(scales | taken).values(), **stated, select=select, folds=folds, seed=seed)
-    report = check_fit(exact, model, **settings._asdict(), compress=compress, progress=progress)
-    remarks = [f"{name} = {value:.7g} was read from your model." for name, value in taken.items()]
-    return replace(report, remarks=(*remarks, *report.remarks))
+    require_sampled(len(dataset(data).columns.labels), settings.iterations)
+    if compress is not None:
+        compress = flag(compress, "compress")
+    arguments: dict[str, Any] = {
+        "noise_sd": noise_sd,
+        "prior_sd": prior_sd,
+        "penalty": penalty,
+        "prior": prior,
+        "prior_mean": prior_mean,
+        "prior_cov": prior_cov,
+        "select": select,
+        "folds": folds,
+        "seed": seed,
+    }
+    if model is not None:
+        return _check_user_model(model, data, arguments, settings, progress or silent)
+
+    exact = fit(data, **arguments)  # the closed forms
+    outcome = try_our_model(exact, settings, compress, progress or silent)
+    return _report(exact, outcome, settings)
 
 
-def check_fit(
-    exact: Fit,
-    model: Any = None,
-    *,
-    draws: int = 1000,
-    tune: int = 200,
-    chains: int = 4,
-    compress: bool | None = None,
-    seed: int = 0,
-    progress: Callable[[str], None] | None = None,
-) -> FitReport:
-    """`check`, for a fit that is already made."""
-    settings, data, own = Settings.of(draws, tune, chains, seed), exact.data, model is None
-    n, d = data.n_rows, len(data.columns.labels)
-    require_sampled(d, chains * (tune + draws))
+def try_our_model(
+    exact: Fit, settings: Settings | None, compress: bool | None = None, progress: Progress = silent
+) -> Outcome:
+    """Write a fit's assumptions as a PyMC model, run it, and judge it. `settings` adds draws."""
+    data = exact.data
     if compress is None:
-        compress = not data.has_rows or (n * d > COMPRESS_ABOVE and n > d + 2)
-    compress, tell = flag(compress, "compress") and own, progress or (lambda stage: None)
+        compress = _is_worth_compressing(data)
 
     with running_pymc() as compiled:
-        model = linear_model(data, exact.assumptions, compress) if own else model
-        unknowns = identify(model, data, exact.assumptions.unknown)
-        candidate = run(
-            unknowns, settings, mode_finder(exact), whitened=own, compiled=compiled, progress=tell
+        model = linear_model(data, exact.assumptions, compress)
+        variables = identify(model, data, exact.assumptions.unknown)
+        finder = _mode_finder(exact)
+        found = run(
+            variables, settings, finder, whitened=True, compiled=compiled, progress=progress
         )
-        if own and exact.assumptions.laplace:  # that row is for a user's model
-            candidate = candidate._replace(density=None)
-        tell("Comparing")
-        rows = judge(exact, candidate, raw_rows=compress and data.has_rows, same_variables=own)
-        diagnosis = []
-        if exact.posterior and candidate.draws and verdict(rows) == "inconclusive":
-            diagnosis = missed_tails(exact.posterior, candidate.draws)
-        if not own and verdict(rows) == "fail":
-            diagnosis = diagnose(read(unknowns, data), data, exact.assumptions)
+        progress("Comparing")
+        if exact.posterior:
+            # After compression both routes rest on one factor, so the rows are looked at again.
+            raw_rows = data if compress and data.has_rows else None
+            checks = judge(exact.posterior, found, raw_rows=raw_rows)
+        else:  # only a user's model has its Laplace density compared
+            checks = judge_lasso(exact, found._replace(density=None))
+        diagnosis = _why_inconclusive(exact, found, checks)
 
+    if exact.posterior and found.draws and found.draws.tree is not None:
+        # Add λ, so that the stored draws have all of the posterior's scales.
+        for name, values in exact.posterior.with_derived_scales(found.draws.scales).items():
+            found.draws.tree["posterior"][name] = xr.DataArray(values, dims=("chain", "draw"))
     remarks = [_compression_remark(exact)] if compress else []
-    if unknowns.labels:
-        pairs = [
-            f"{ours} = {theirs}" for ours, theirs in zip(data.names, unknowns.labels, strict=True)
-        ]
-        remarks.append(f"In your model, {', '.join(pairs[:12])}{', …' if pairs[12:] else '.'}")
-    if own and exact.posterior and candidate.draws:
-        # λ too, so that draws.nc has all of the posterior's scales.
-        for name, values in exact.posterior.with_derived_scales(candidate.draws.scales).items():
-            candidate.draws.tree["posterior"][name] = xr.DataArray(values, dims=("chain", "draw"))
+    return Outcome(found, checks, diagnosis, remarks, compress)
+
+
+class Outcome(NamedTuple):
+    """What PyMC found, and how it compares with what is known exactly."""
+
+    found: Candidate
+    checks: list[Comparison]
+    diagnosis: list[str]  # the likely cause, if the verdict is not a pass
+    remarks: list[str]  # on how the check was made
+    compressed: bool = False
+
+
+def _mode_finder(exact: Fit) -> ModeFinder | None:
+    """The search that suits the prior, or None if the posterior has no mode."""
+    if exact.exact_map is None:
+        return None
+    if exact.posterior:
+        return find_mode
+    return partial(find_sparse_mode, data=exact.data, scales=exact.assumptions.scales)
+
+
+def _why_inconclusive(exact: Fit, found: Candidate, checks: list[Comparison]) -> list[str]:
+    if exact.posterior and found.draws and verdict(checks) == "inconclusive":
+        return missed_tails(exact.posterior, found.draws)
+    return []
+
+
+def _report(exact: Fit, outcome: Outcome, settings: Settings) -> FitReport:
+    members = {field.name: getattr(exact, field.name) for field in fields(Fit)}
+    members |= findings(exact.posterior, outcome.found, settings, outcome.remarks)
     return FitReport(
-        **{field.name: getattr(exact, field.name) for field in fields(Fit)}
-        | findings(exact.posterior, candidate, settings, remarks),
-        checks=tuple(rows),
-        compressed=compress,
-        diagnosis=tuple(diagnosis),
+        **members,
+        checks=tuple(outcome.checks),
+        diagnosis=tuple(outcome.diagnosis),
+        compressed=outcome.compressed,
     )
 
 
-def mode_finder(exact: Fit) -> Any:
-    if exact.assumptions.laplace:
-        return partial(find_sparse_mode, data=exact.data, assumptions=exact.assumptions)
-    return None if exact.exact_map is None else find_mode
-
-
-def findings(post: Any, candidate: Candidate, settings: Settings, remarks: list[str]) -> dict:
+def findings(
+    post: Posterior | None, found: Candidate, settings: Settings, remarks: Sequence[str]
+) -> dict[str, Any]:
     """The fields of a report that say what PyMC found."""
-    mode, _, draws = candidate
+    mode = found.mode
+    draws = found.draws
     assert draws is not None
+    remarks = list(remarks)
     if mode and mode.shortfall > TOLERANCE:
-        remarks = [
-            *remarks,
+        remarks.append(
             f"find_MAP stopped {mode.shortfall:.2g} posterior sd short. Newton's method went on "
-            "from there, using only the model's own gradient and Hessian.",
-        ]
-    scales = post.with_derived_scales(draws.scales) if post else {}
+            "from there, using only the model's own gradient and Hessian."
+        )
     return {
         "map": mode.weights if mode else None,
         "draws": draws.tree,
         "samples": draws.weights,
-        "scale_samples": scales,
+        "scale_samples": post.with_derived_scales(draws.scales) if post else {},
         "seed": settings.seed,
         "tune": settings.tune,
         "remarks": tuple(remarks),
     }
 
 
-def _scales_of(model: Any, data: Dataset, names: list[str], laplace: bool) -> dict[str, float]:
-    """The σ and s that a model uses, where each is one number."""
-    with running_pymc():
-        reading = read(identify(model, data, {}), data)
-        prior, slopes = reading.prior, data.columns.penalised
-        sds = np.sqrt(2) * prior.laplace if laplace else np.diag(prior.precision) ** -0.5
-    sds = np.where(prior.exact | laplace, sds, np.nan)[slopes]
-    found: dict[str, Any] = {
-        "noise_sd": reading.likelihood.noise_sd(data.factor) or reading.noise_sd,
-        "prior_sd": sds[0] if np.ptp(sds) <= 1e-9 * sds[0] < np.inf else None,
-    }
-    if missing := [name for name in names if not found[name]]:
-        raise InputError(
-            f"Give the {' and '.join(missing)} that you meant, since the model does not have one "
-            "number for it. To check a model against its own exact posterior, use check_model."
-        )
-    return {name: float(found[name]) for name in names}
+def _is_worth_compressing(data: Dataset) -> bool:
+    n = data.n_rows
+    d = len(data.columns.labels)
+    return not data.has_rows or (n * d > COMPRESS_ABOVE and n > d + 2)
 
 
 def _compression_remark(exact: Fit) -> str:
@@ -207,6 +186,124 @@ def _compression_remark(exact: Fit) -> str:
         "the same density. Both routes rest on that factor"
     )
     if not exact.data.has_rows:
-        return remark + ", and the rows were not kept, so the check could not revisit them."
-    revisited = exact.posterior and exact.exact_map is not None
-    return remark + (", so the MAP was tested on the raw rows too." if revisited else ".")
+        return f"{remark}, and the rows were not kept, so the check could not revisit them."
+    if exact.posterior and exact.exact_map is not None:
+        return f"{remark}, so the MAP was tested on the raw rows too."
+    return f"{remark}."
+
+
+# The same check, on a model that the user wrote.
+
+
+def _check_user_model(
+    model: pm.Model,
+    data: Dataset,
+    arguments: dict[str, Any],
+    settings: Settings,
+    progress: Progress,
+) -> FitReport:
+    read = {}
+    undetermined = _undetermined_scales(arguments)
+    if undetermined:
+        with running_pymc():
+            read = scales_in(identify(model, data, {}), data, undetermined, arguments["prior"])
+    exact = fit(data, **(arguments | read))
+    outcome = try_user_model(exact, model, settings, progress)
+    remarks = [f"{name} = {value:.7g} was read from your model." for name, value in read.items()]
+    return _report(exact, outcome._replace(remarks=remarks + outcome.remarks), settings)
+
+
+def _undetermined_scales(arguments: dict[str, Any]) -> list[str]:
+    """Which of σ and s to read from the user's model, since the arguments leave them open."""
+    names = ["noise_sd", "prior_sd"]
+    if arguments["prior"] == "weak" or not all(is_plain(arguments[name]) for name in names):
+        return []
+    if arguments["prior_cov"] is not None or arguments["select"] is not None:
+        return []
+    missing = [name for name in names if arguments[name] is None]
+    if arguments["penalty"] is not None:
+        return missing[:-1]  # any two of σ, s and λ fix the third
+    return missing
+
+
+def try_user_model(
+    exact: Fit, model: pm.Model, settings: Settings | None, progress: Progress = silent
+) -> Outcome:
+    """Run a user's model, judge it against a fit, and say why if it fails."""
+    data = exact.data
+    with running_pymc() as compiled:
+        variables = identify(model, data, exact.assumptions.unknown)
+        found = run(variables, settings, _mode_finder(exact), compiled=compiled, progress=progress)
+        progress("Comparing")
+        if exact.posterior:
+            checks = judge(exact.posterior, found, same_variables=False)
+        else:
+            checks = judge_lasso(exact, found)
+        if verdict(checks) == "fail":
+            diagnosis = diagnose(variables, data, exact.assumptions)
+        else:
+            diagnosis = _why_inconclusive(exact, found, checks)
+    remarks = [_labels_remark(data.names, variables.labels)] if variables.labels else []
+    return Outcome(found, checks, diagnosis, remarks)
+
+
+def _labels_remark(names: Sequence[str], labels: Sequence[str]) -> str:
+    pairs = [f"{name} = {label}" for name, label in zip(names, labels, strict=True)]
+    end = ", …" if len(pairs) > MOST_LABELS else "."
+    return f"In your model, {', '.join(pairs[:MOST_LABELS])}{end}"
+
+
+# Other ways in: from a fit that is already made, and to the model alone.
+
+
+def check_fit(
+    exact: Fit,
+    *,
+    draws: int = 1000,
+    tune: int = 200,
+    chains: int = 4,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> FitReport:
+    """Do what `check` does, for a fit that is already made."""
+    settings = Settings.of(draws, tune, chains, seed)
+    require_sampled(len(exact.data.columns.labels), settings.iterations)
+    return _report(exact, try_our_model(exact, settings, progress=progress), settings)
+
+
+def build_model(
+    data: Dataset,
+    noise_sd: float | ScalePrior | None = None,
+    prior_sd: ArrayLike | ScalePrior | None = None,
+    *,
+    penalty: ArrayLike | None = None,
+    prior: str = "normal",
+    prior_mean: ArrayLike | None = None,
+    prior_cov: ArrayLike | None = None,
+    select: str | None = None,
+    folds: Any = 5,
+    seed: int = 0,
+    compress: bool = False,
+) -> pm.Model:
+    """The `pm.Model` that `check` runs, with the noise and the prior chosen as in `fit`.
+
+    `pm.set_data` can replace "X" (rows like those of `data.X`), "y_data" and any "row_weights".
+    `compress=True` gives the same density at a cost free of n, but `y` is then no longer the real
+    rows. An intercept's flat prior cannot be drawn from: for prior predictions, fix it with
+    `pm.do(model, {"level": value})`.
+    """
+    require_sampled(len(dataset(data).columns.labels))
+    # A whole fit is made, so that an improper posterior is refused here too.
+    exact = fit(
+        data,
+        noise_sd,
+        prior_sd,
+        penalty=penalty,
+        prior=prior,
+        prior_mean=prior_mean,
+        prior_cov=prior_cov,
+        select=select,
+        folds=folds,
+        seed=seed,
+    )
+    return linear_model(data, exact.assumptions, flag(compress, "compress"), replaceable=True)

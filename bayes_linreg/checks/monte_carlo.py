@@ -1,25 +1,28 @@
-"""The draws against the exact posterior, each error over its Monte Carlo standard error.
+"""Compare draws with the exact posterior, each error over its Monte Carlo standard error.
 
 The standard errors come from batch means. They are estimates themselves, so the limits are
-quantiles of Student's t, shared out among all the comparisons (Bonferroni).
+quantiles of Student's t, shared out among all the errors of one check (Bonferroni).
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from bayes_linreg.checks.report import Comparison
+from bayes_linreg.checks.report import Comparison, all_undecided, verdict
 from bayes_linreg.data.validation import EPS, Array
+from bayes_linreg.exact.marginals import Marginal
 from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.inference.candidate import Draws
 
-FALSE_ALARMS = 1e-4 / 3  # for each row
+FALSE_ALARMS = 1e-4 / 3  # the chance that right draws fail one check
 EFFECTIVE_PER_BATCH = 20  # enough for neighbouring batches to be nearly independent
-BATCHES = 12, 64
+FEWEST_BATCHES = 12
+MOST_BATCHES = 64
+LARGEST_SCORE = 8  # Φ⁻¹(1 − EPS) is just above this, and marks a value outside the support
 # The largest of many R-hats passes 1.01 by chance in healthy runs. Milder disagreement between
 # chains still counts, since it widens the Monte Carlo errors.
 MOST_RHAT = 1.05
@@ -45,43 +48,60 @@ class Scores(NamedTuple):
 
     @classmethod
     def of(cls, post: Posterior, draws: Draws) -> Scores:
-        w, drawn = draws.weights, draws.scales
-        if not post.scales:
-            return cls((w - post.mean) / post.sd, post.whiten(w), w[..., :0])
-        scales = [_normal_scores(post.scales[name], drawn[name]) for name in drawn]
-        of_scales = np.dstack([w[..., :0], *scales])
+        """Score draws by the exact posterior that they should follow."""
+        w = draws.weights
+        no_columns = w[..., :0]
+        if not post.scales:  # the posterior is Gaussian
+            return cls((w - post.mean) / post.sd, post.whiten(w), no_columns)
+
+        each_scale = [_normal_scores(post.scales[name], x) for name, x in draws.scales.items()]
+        scales = np.dstack([no_columns, *each_scale])
         if not post.names:
-            return cls(w, w, of_scales, False)
-        marginal = _normal_scores(post.marginals, w)
-        possible = np.all(np.abs(of_scales) < 8)  # a scale outside its support whitens nothing
-        if possible and drawn.keys() >= set(post.free_scales):
-            return cls(marginal, post.whiten(w, drawn), of_scales)
-        # Without each draw's scales, take the principal axes of the exact correlations.
-        exact = post.sample(max(2000, 20 * len(post.names)))
-        unit = np.subtract(*np.quantile(exact, [0.75, 0.25], axis=0))
-        directions = (exact - np.median(exact, axis=0)) / unit
-        directions /= np.linalg.norm(directions, axis=1, keepdims=True)  # tames heavy tails
-        axes = np.linalg.svd(directions, full_matrices=False)[2] / unit
-        return cls(marginal, _normal_scores(post.along(axes), w @ axes.T), of_scales, False)
+            return cls(no_columns, no_columns, scales, independent=False)
+        weights = _normal_scores(post.marginals, w)
+        in_support = np.all(np.abs(scales) < LARGEST_SCORE)
+        if in_support and draws.scales.keys() >= set(post.free_scales):
+            return cls(weights, post.whiten(w, draws.scales), scales)
+        # Without each draw's scales there is no exact whitening, so take the principal axes.
+        axes = _principal_axes(post)
+        whitened = _normal_scores(post.along(axes), w @ axes.T)
+        return cls(weights, whitened, scales, independent=False)
 
     @property
     def columns(self) -> Array:
+        """All the scores, side by side."""
         return np.dstack([self.weights, self.whitened, self.scales])
 
 
-def _normal_scores(marginal: Any, values: Array) -> Array:
+def _principal_axes(post: Posterior) -> Array:
+    """The principal axes of the weights' correlations, one a row, estimated from exact draws."""
+    exact = post.sample(max(2000, 20 * len(post.names)))
+    lower, upper = np.quantile(exact, [0.25, 0.75], axis=0)
+    unit = upper - lower
+    directions = (exact - np.median(exact, axis=0)) / unit
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)  # heavy tails would dominate
+    _, _, axes = np.linalg.svd(directions, full_matrices=False)
+    return axes / unit
+
+
+def _normal_scores(marginal: Marginal, values: Array) -> Array:
     """Φ⁻¹(F(x)) for the exact cdf F. It is nearly linear in x, so it is interpolated."""
     ordered = np.sort(values.reshape(-1, *marginal.shape), axis=0)
-    ranks = (len(ordered) - 1) * (1 + np.tanh(np.linspace(-7, 7, 281))) / 2
-    knots = ordered[np.unique([0, *ranks.round().astype(int), len(ordered) - 1])]
-    scores = ndtri(np.clip(marginal.cdf(knots), EPS, 1 - EPS)).reshape(len(knots), -1)
-    columns = np.moveaxis(np.atleast_3d(values), -1, 0)
-    return np.dstack(list(map(np.interp, columns, knots.reshape(len(knots), -1).T, scores.T)))
+    last = len(ordered) - 1
+    ranks = last * (1 + np.tanh(np.linspace(-7, 7, 281))) / 2  # these crowd in the tails
+    knots = ordered[np.unique([0, *ranks.round().astype(int), last])]
+    scores = ndtri(np.clip(marginal.cdf(knots), EPS, 1 - EPS))
+
+    values = np.atleast_3d(values)
+    knots = knots.reshape(len(knots), -1)
+    scores = scores.reshape(knots.shape)
+    columns = range(knots.shape[1])
+    return np.dstack([np.interp(values[..., j], knots[:, j], scores[:, j]) for j in columns])
 
 
 @dataclass(frozen=True)
 class DrawTests:
-    """Some draws' scores and health, and the rows that follow from them."""
+    """Some draws' scores and health, and the checks that follow from them."""
 
     scores: Scores
     health: Health
@@ -90,89 +110,92 @@ class DrawTests:
     def of(cls, post: Posterior, draws: Draws) -> DrawTests:
         return cls(Scores.of(post, draws), Health.of(draws))
 
-    def moment_rows(self) -> list[Comparison]:
-        scores, rows = self.scores, []
-        if (z := self._batched(np.dstack([scores.weights, scores.whitened]))).size:
-            rows.append(self._row("means", _mean_errors(z), "their means with the exact mean"))
-            rows.append(
-                self._row("spreads", _spread_errors(z), "their variances with the exact ones")
-            )
+    def moment_checks(self) -> list[Comparison]:
+        """Check that the scores have mean 0, variance 1 and no correlation."""
+        scores = self.scores
+        checks = []
+        z = self._batched(np.dstack([scores.weights, scores.whitened]))
+        if z.size:
+            means = self._check("means", _mean_errors(z), "their means with the exact mean")
+            compared = "their variances with the exact ones"
+            checks += [means, self._check("spreads", _variance_errors(z), compared)]
         if scores.independent and scores.whitened.shape[-1] > 1:
-            errors = _pair_errors(self._batched(scores.whitened))
-            rows.append(self._row("correlations", errors, "each pair with the exact S"))
-        if (z := self._batched(scores.scales)).size:
-            parts = [_mean_errors(z), _spread_errors(z)]
-            if scores.independent:  # the weights must widen with their own draw's scales
-                size = np.mean(np.abs(scores.whitened), axis=-1, keepdims=True) - np.sqrt(2 / np.pi)
-                parts.append(_mean_errors(self._batched(size * np.tanh(scores.scales))))
+            errors = _correlation_errors(self._batched(scores.whitened))
+            checks.append(self._check("correlations", errors, "each pair with the exact S"))
+        if scores.scales.size:
             compared = "the scales with their exact distributions"
-            rows.append(self._row("scales", np.concatenate(parts), compared))
-        return rows
+            checks.append(self._check("scales", self._scale_errors(), compared))
+        return checks
 
-    def distribution_rows(self) -> list[Comparison]:
-        """The moments, and two values of the characteristic function, which see skew and tails."""
+    def distribution_checks(self) -> list[Comparison]:
+        """Check the moments, and the characteristic function at 2, which shows skew and tails."""
         z = self.scores.columns
         terms = np.dstack([np.cos(2 * z) - np.exp(-2), np.sin(2 * z)])
         shapes = self.zero_means("shapes", terms, "each distribution's shape with the exact one")
-        return [*self.moment_rows(), shapes]
+        return [*self.moment_checks(), shapes]
 
-    def all_rows(self) -> list[Comparison]:
-        """For a sampler of which nothing is known. One wild draw fails it, whatever its health."""
+    def all_checks(self) -> list[Comparison]:
+        """Check a sampler of which nothing is known. One wild draw fails it, healthy or not."""
         z = self.scores.columns
         if self.scores.scales.shape[-1] > 2 and self.scores.independent:
             z = self.scores.whitened  # a grid over three scales leaves out their farthest tails
-        limit, compared = (
-            -ndtri(FALSE_ALARMS / z.size / 2),
-            "the furthest draw with the exact tails",
-        )
-        extreme = Comparison.judged("draws: extremes", np.abs(z).max(), limit, "sd", compared)
-        return [*self.if_healthy(self.distribution_rows()), extreme, *self.health.rows()]
+        limit = -ndtri(FALSE_ALARMS / z.size / 2)
+        compared = "the furthest draw with the exact tails"
+        extremes = Comparison.judged("draws: extremes", np.abs(z).max(), limit, "sd", compared)
+        return [*self.if_healthy(self.distribution_checks()), extremes, *self.health.checks()]
 
-    def if_healthy(self, rows: list[Comparison]) -> list[Comparison]:
-        return rows if self.health.good else [row.undecided(self.health.advice) for row in rows]
+    def if_healthy(self, checks: list[Comparison]) -> list[Comparison]:
+        """These checks, made inconclusive if the draws are too poor to be judged."""
+        if self.health.good:
+            return checks
+        return all_undecided(checks, self.health.advice)
 
     def zero_means(self, name: str, terms: Array, compared: str) -> Comparison:
-        return self._row(name, _mean_errors(self._batched(terms)), compared)
+        """Check that each column of `terms` has mean 0."""
+        return self._check(name, _mean_errors(self._batched(terms)), compared)
 
-    def wrong_columns(self, z: Array) -> list[list[int]]:
-        """The columns whose mean is not 0, and those whose sd is not 1, worst first."""
-        sizes = np.abs(z.mean(axis=(0, 1))), np.abs(np.log(z.std(axis=(0, 1))))
-        errors = (
-            _mean_errors(self._batched(z)),
-            _spread_errors(self._batched(z - z.mean(axis=(0, 1)))),
-        )
-        return [
-            [j for j in np.argsort(-size) if not abs(error[j]) <= self._row("", error, "").limit]
-            for size, error in zip(sizes, errors, strict=True)
-        ]
+    def wrong_means(self, z: Array) -> list[int]:
+        """The columns whose mean is not 0, worst first."""
+        errors = _mean_errors(self._batched(z))
+        return self._beyond_limit(errors, sizes=np.abs(z.mean(axis=(0, 1))))
 
-    def _row(self, name: str, errors: Array, compared: str) -> Comparison:
+    def wrong_sds(self, z: Array) -> list[int]:
+        """The columns whose sd is not 1, worst first."""
+        errors = _variance_errors(self._batched(z - z.mean(axis=(0, 1))))
+        return self._beyond_limit(errors, sizes=np.abs(np.log(z.std(axis=(0, 1)))))
+
+    def _beyond_limit(self, errors: Array, sizes: Array) -> list[int]:
+        limit = self._limit(errors)
+        return [j for j in np.argsort(-sizes) if not abs(errors[j]) <= limit]
+
+    def _scale_errors(self) -> Array:
+        scores = self.scores
+        z = self._batched(scores.scales)
+        errors = [_mean_errors(z), _variance_errors(z)]
+        if scores.independent:
+            # The weights must widen with their own draw's scales. Then the whitened weights have
+            # E|z| = √(2/π), whatever the scales are.
+            excess = np.mean(np.abs(scores.whitened), axis=-1, keepdims=True) - np.sqrt(2 / np.pi)
+            errors.append(_mean_errors(self._batched(excess * np.tanh(scores.scales))))
+        return np.concatenate(errors)
+
+    def _check(self, name: str, errors: Array, compared: str) -> Comparison:
+        worst = np.abs(errors).max()
+        limit = self._limit(errors)
+        return Comparison.judged(f"draws: {name}", worst, limit, "MC errors", compared)
+
+    def _limit(self, errors: Array) -> float:
         batches = len(self._batched(self.scores.scales))
-        limit = -stdtrit(batches - 1, FALSE_ALARMS / errors.size / 2)
-        return Comparison.judged(
-            f"draws: {name}", np.abs(errors).max(), limit, "MC errors", compared
-        )
+        return -stdtrit(batches - 1, FALSE_ALARMS / errors.size / 2)
 
     def _batched(self, z: Array) -> Array:
         """Runs of consecutive draws, as batch × draw × column."""
         chains, draws, columns = z.shape
-        wanted = np.clip(np.nan_to_num(self.health.effective) / EFFECTIVE_PER_BATCH, *BATCHES)
+        wanted = np.nan_to_num(self.health.effective) / EFFECTIVE_PER_BATCH
+        wanted = np.clip(wanted, FEWEST_BATCHES, MOST_BATCHES)
         per_chain = min(draws, int(np.ceil(wanted / chains)))
-        return z[:, draws % per_chain :].reshape(chains * per_chain, draws // per_chain, columns)
-
-
-def missed_tails(post: Posterior, draws: Draws) -> list[str]:
-    """Where the draws of a scale leave out a tail of its exact distribution, as in a funnel."""
-    said = []
-    for name, values in draws.scales.items():
-        ends = {"below": values.min(), "above": values.max()}
-        for side, end in ends.items():
-            mass = post.scales[name].cdf(end) if side == "below" else post.scales[name].sf(end)
-            if mass > max(0.01, 20 / values.size):
-                said.append(
-                    f"No draw of {name} is {side} {end:.3g}, where {mass:.0%} of its mass lies."
-                )
-    return said
+        length, left_over = divmod(draws, per_chain)
+        return z[:, left_over:].reshape(chains * per_chain, length, columns)
 
 
 def _mean_errors(z: Array) -> Array:
@@ -181,8 +204,11 @@ def _mean_errors(z: Array) -> Array:
     return means.mean(axis=0) / np.sqrt(means.var(axis=0) / (len(means) - 1))
 
 
-def _spread_errors(z: Array) -> Array:
-    """The mean of z² is about χ²/ν. That is skewed, but its cube root is close to normal."""
+def _variance_errors(z: Array) -> Array:
+    """How far each column's mean square is from 1, in Monte Carlo standard errors.
+
+    The mean of z² is about χ²/ν. That is skewed, but its cube root is close to normal.
+    """
     squares = z**2
     means = squares.mean(axis=1)
     nu = (len(means) - 1) * squares.var(axis=(0, 1)) / means.var(axis=0)
@@ -190,10 +216,12 @@ def _spread_errors(z: Array) -> Array:
     return (np.cbrt(means.mean(axis=0)) - (1 - variance)) / np.sqrt(variance)
 
 
-def _pair_errors(z: Array) -> Array:
+def _correlation_errors(z: Array) -> Array:
+    """The mean product of each pair of columns, over its Monte Carlo standard error."""
     pairs = np.triu_indices(z.shape[-1], 1)
-    total, total_squares = np.zeros((2, len(pairs[0])))
-    for batch in z:
+    total = np.zeros(len(pairs[0]))
+    total_squares = np.zeros_like(total)
+    for batch in z:  # one at a time, since there may be half a million pairs
         products = (batch.T @ batch)[pairs]
         total += products
         total_squares += products**2
@@ -209,14 +237,17 @@ class Health(NamedTuple):
 
     @classmethod
     def of(cls, draws: Draws) -> Health:
+        """Measure the draws' health with ArviZ."""
         from arviz_stats.base import array_stats  # slow to import
 
         # A scale that never changes is a wrong answer, not slow mixing.
-        samples = np.dstack([draws.weights, *(v for v in draws.scales.values() if np.ptp(v))])
+        moving = [values for values in draws.scales.values() if np.ptp(values)]
+        samples = np.dstack([draws.weights, *moving])
         if len(samples) == 1:  # R-hat needs two chains, so compare the halves
             half = samples.shape[1] // 2
             samples = samples[0, : 2 * half].reshape(2, half, samples.shape[2])
-        if samples.shape[1] < 8 or not np.isfinite(samples).all():
+        too_short = samples.shape[1] < 8  # ArviZ halves each chain, and needs four draws in each
+        if too_short or not np.isfinite(samples).all():
             return cls(np.nan, np.nan, draws.divergences)
         # ArviZ takes a range under 1e-15 for a constant, whatever the units.
         ranges = np.ptp(samples, axis=(0, 1))
@@ -227,27 +258,47 @@ class Health(NamedTuple):
         tail = array_stats.ess(samples, method="tail", prob=(0.05, 0.95), **axes)
         return cls(float(np.max(rhat)), float(np.min([bulk, tail])), draws.divergences)
 
-    def rows(self) -> list[Comparison]:
+    def checks(self) -> list[Comparison]:
         """Poor health says nothing against the model, so it is inconclusive, never a failure."""
-        status = "pass" if self.effective >= LEAST_EFFECTIVE else "fail"
-        smallest = f"smallest effective sample size; must be at least {LEAST_EFFECTIVE}"
-        rows = [
-            Comparison.judged(
-                "R-hat", self.rhat, MOST_RHAT, "ratio", "the chains with one another"
-            ),
-            Comparison(
-                "effective draws", status, self.effective, LEAST_EFFECTIVE, "draws", smallest
-            ),
-        ]
+        compared = "the chains with one another"
+        rhat = Comparison.judged("R-hat", self.rhat, MOST_RHAT, "ratio", compared)
+        effective = Comparison(
+            name="effective draws",
+            status="pass" if self.effective >= LEAST_EFFECTIVE else "fail",
+            error=self.effective,
+            limit=LEAST_EFFECTIVE,
+            unit="draws",
+            compared=f"smallest effective sample size; must be at least {LEAST_EFFECTIVE}",
+        )
+        checks = [rhat, effective]
         if self.divergences is not None:
-            count = "divergent trajectories; must be none"
-            rows.append(Comparison.judged("divergences", self.divergences, 0, "draws", count))
-        return [row if row.status == "pass" else row.undecided(self.advice) for row in rows]
+            compared = "divergent trajectories; must be none"
+            checks.append(Comparison.judged("divergences", self.divergences, 0, "draws", compared))
+        return [each if each.status == "pass" else each.undecided(self.advice) for each in checks]
 
     @property
     def advice(self) -> str:
-        return DIVERGED if self.divergences and self.effective > 20 else ADVICE
+        """What to do about poor health. A run that has barely begun diverges for that reason."""
+        if self.divergences and self.effective > EFFECTIVE_PER_BATCH:
+            return DIVERGED
+        return ADVICE
 
     @property
     def good(self) -> bool:
-        return all(row.status == "pass" for row in self.rows())
+        return verdict(self.checks()) == "pass"
+
+
+def missed_tails(post: Posterior, draws: Draws) -> list[str]:
+    """Say where the draws of a scale leave out a tail of its exact distribution, as in a funnel."""
+    sentences = []
+    for name, values in draws.scales.items():
+        exact = post.scales[name]
+        least_mass = max(0.01, 20 / values.size)  # a tail that 20 draws should have reached
+        tails = [("below", values.min(), exact.cdf), ("above", values.max(), exact.sf)]
+        for side, end, mass_beyond in tails:
+            mass = mass_beyond(end)
+            if mass > least_mass:
+                sentences.append(
+                    f"No draw of {name} is {side} {end:.3g}, where {mass:.0%} of its mass lies."
+                )
+    return sentences

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,6 +14,40 @@ from bayes_linreg.exact.marginals import Moments
 from bayes_linreg.fitting.result import Analysis, Fit
 
 FAINT_PRIOR = 0.1  # posterior sds: a shift that a few thousand draws can only just see
+STATUSES = ["pass", "inconclusive", "fail"]  # from the best to the worst
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One check: what was compared, the error that was found, and its limit."""
+
+    name: str
+    status: str  # one of STATUSES
+    error: float
+    limit: float
+    unit: str
+    compared: str
+    note: str = ""  # why it is inconclusive
+
+    @classmethod
+    def judged(cls, name: str, error: float, limit: float, unit: str, compared: str) -> Comparison:
+        """A check that passes only if the error is within the limit, which NaN is not."""
+        status = "pass" if error <= limit else "fail"
+        return cls(name, status, float(error), float(limit), unit, compared)
+
+    def undecided(self, why: str) -> Comparison:
+        """The same check, made inconclusive for this reason."""
+        return replace(self, status="inconclusive", note=why)
+
+
+def all_undecided(checks: Iterable[Comparison], why: str) -> list[Comparison]:
+    """The same checks, all made inconclusive for one reason."""
+    return [check.undecided(why) for check in checks]
+
+
+def verdict(checks: Iterable[Comparison]) -> str:
+    """The worst status among the checks."""
+    return max((check.status for check in checks), key=STATUSES.index)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -28,6 +62,7 @@ class Report(Analysis):
     seed: int | None = None
     tune: int | None = None
     compressed: bool = False
+    parties: ClassVar[str] = "PyMC and the closed form"  # the two sides that were compared
 
     @property
     def verdict(self) -> str:
@@ -37,24 +72,38 @@ class Report(Analysis):
     @property
     def finding(self) -> str:
         """In plain words, what agreed and how closely, or what did not."""
-        if self.verdict != "pass":
-            return " ".join([not_passed(self.checks, "PyMC and the closed form"), *self.diagnosis])
-        first = self.checks[0]
+        if self.verdict == "pass":
+            return f"Pass. {self._what_passed()}"
+        worst = [check for check in self.checks if check.status == self.verdict]
+        names = ", ".join(check.name for check in worst)
+        if self.verdict == "fail":
+            sentences = [f"Fail. {self.parties} disagree on: {names}."]
+        else:
+            reasons = dict.fromkeys(check.note for check in worst)
+            sentences = [f"Inconclusive. Nothing failed, but these are open: {names}.", *reasons]
+        return " ".join([*sentences, *self.diagnosis])
+
+    def _what_passed(self) -> str:
+        first = self.checks[0]  # that of the MAP, if there is one
         closeness = f"to {first.error:.1g} {first.unit}" if first.error else "to the last digit"
         if not self.posterior:
             return (
-                f"Pass. PyMC's MAP is the lasso {closeness}, and the sampler is healthy. This "
+                f"PyMC's MAP is the lasso {closeness}, and the sampler is healthy. This "
                 "posterior has no closed form, so the draws were compared with nothing."
             )
         lead = "PyMC's log density obeys Bayes' rule"
         if self.map is not None:
             mode = f"{self._mode_name()} {closeness}"
             lead = f"PyMC's MAP is {mode}, its log density obeys Bayes' rule"
-        count = np.prod(self.samples.shape[:2])
         return (
-            f"Pass. {lead}, and its {count:,} draws match the exact posterior within Monte Carlo "
+            f"{lead}, and its {self._n_draws:,} draws match the exact posterior within Monte Carlo "
             "error."
         )
+
+    @property
+    def _n_draws(self) -> int:
+        chains, draws, _ = self.samples.shape
+        return chains * draws
 
     def _mode_name(self) -> str:
         if not self.names:
@@ -85,7 +134,15 @@ class Report(Analysis):
 
     def checks_table(self) -> Table:
         """Each check, with what was found and its limit."""
-        return comparison_table(self.checks, self.remarks)
+        columns: dict[str, list[Any]] = {
+            "check": [check.name for check in self.checks],
+            "result": [check.status for check in self.checks],
+            "found": [_shortened(check.error) for check in self.checks],
+            "limit": [_shortened(check.limit) for check in self.checks],
+            "unit": [check.unit for check in self.checks],
+            "compares": [check.compared for check in self.checks],
+        }
+        return Table(columns, notes=self.remarks)
 
     def tables(self) -> list[Table]:
         return [self.table(), self.checks_table()]
@@ -128,53 +185,7 @@ def _moments(samples: Array) -> Moments:
     return Moments(samples.mean(axis=over), unit * (samples / unit).std(axis=over))
 
 
-# One row of a check: what was compared, the error and its limit.
-
-
-@dataclass(frozen=True)
-class Comparison:
-    name: str
-    status: str  # "pass", "fail" or "inconclusive"
-    error: float
-    limit: float
-    unit: str
-    compared: str
-    note: str = ""
-
-    @classmethod
-    def judged(cls, name: str, error: float, limit: float, unit: str, compared: str) -> Comparison:
-        """Passes only if the error is within the limit, which NaN is not."""
-        status = "pass" if error <= limit else "fail"
-        return cls(name, status, float(error), float(limit), unit, compared)
-
-    def undecided(self, why: str) -> Comparison:
-        return replace(self, status="inconclusive", note=why)
-
-
-def verdict(rows: Iterable[Comparison]) -> str:
-    return max((row.status for row in rows), key=["pass", "inconclusive", "fail"].index)
-
-
-def not_passed(rows: Sequence[Comparison], parties: str) -> str:
-    """Why the verdict is not a pass. `parties` names the two sides that were compared."""
-    worst = [row for row in rows if row.status == verdict(rows)]
-    names = ", ".join(row.name for row in worst)
-    if verdict(rows) == "fail":
-        return f"Fail. {parties} disagree on: {names}."
-    reasons = dict.fromkeys(row.note for row in worst)
-    return " ".join([f"Inconclusive. Nothing failed, but these are open: {names}.", *reasons])
-
-
-def comparison_table(rows: Sequence[Comparison], notes: Iterable[str]) -> Table:
-    def short(value: float) -> float:
-        return float(f"{value:.{4 if value >= 1 else 2}g}")
-
-    columns: dict[str, list[Any]] = {
-        "check": [row.name for row in rows],
-        "result": [row.status for row in rows],
-        "found": [short(row.error) for row in rows],
-        "limit": [short(row.limit) for row in rows],
-        "unit": [row.unit for row in rows],
-        "compares": [row.compared for row in rows],
-    }
-    return Table(columns, notes=notes)
+def _shortened(value: float) -> float:
+    """Round an error to two digits, or to four from 1 upwards, where R-hat needs them."""
+    digits = 4 if value >= 1 else 2
+    return float(f"{value:.{digits}g}")

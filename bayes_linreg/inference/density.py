@@ -1,7 +1,8 @@
-"""Any PyMC model's log density, as a function of one flat vector."""
+"""A PyMC model's log density as a function of plain vectors: whole, or split into its parts."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,168 +10,194 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pymc.blocking import DictToArrayBijection, RaveledVars
-from pymc.logprob.basic import conditional_logp
 from pymc.pytensorf import join_nonshared_inputs
 from pytensor.gradient import jacobian
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import ancestors
 from pytensor.scalar import Cast
+from pytensor.tensor import TensorVariable
+from pytensor.tensor.elemwise import CAReduce, Elemwise
 
 from bayes_linreg.data.validation import Array
 from bayes_linreg.inference.candidate import Density
-from bayes_linreg.inference.variables import ModelVariables, sources
+from bayes_linreg.inference.logp import log_joint, log_terms
+from bayes_linreg.inference.variables import ModelVariables, Shapes, size_of, sources, zero
+
+Point = dict[str, Array]  # a value for each of a model's transformed free variables, by name
 
 
 class LogDensity:
-    """The vector u joins the model's free variables, after any transforms that they have.
+    """The whole log density, as a function of one vector u.
 
-    `find_MAP` maximises the density without those transforms' Jacobians. NUTS needs them.
+    u joins the model's free variables, after any transforms that they have. `jacobian` adds the
+    Jacobians of those transforms, as NUTS does and `find_MAP` does not.
     """
 
-    def __init__(self, unknowns: ModelVariables, jacobian: bool = False) -> None:
-        self.unknowns, model = unknowns, unknowns.model
-        self.model, start = model, model.initial_point(random_seed=0)
-        start = {value.name: start[value.name] for value in model.value_vars}
+    def __init__(self, variables: ModelVariables, jacobian: bool = False) -> None:
+        model = variables.model
+        self.variables = variables
+        self.model = model
+        initial = model.initial_point(random_seed=0)
+        start = {value.name: initial[value.name] for value in model.value_vars}
         self.start, self._layout = DictToArrayBijection.map(start)
-        outputs = [unknowns.log_jacobian, unknowns.weights, *unknowns.scales.values()]
-        (logp, log_jacobian, *values), u = join_nonshared_inputs(
-            start,
-            [model.logp(jacobian=jacobian), *model.replace_rvs_by_values(outputs)],
-            model.value_vars,
-        )
-        gradient, direction = pt.grad(logp, u), u.type()
-        product = pt.grad((gradient * direction).sum(), u, disconnected_inputs="ignore")
-        self.logp, self.gradient, self._log_jacobian, self._values = (
-            pm.compile([u], output, on_unused_input="ignore")
-            for output in (logp, gradient, log_jacobian, values)
-        )
-        self._hessian_times = pm.compile([u, direction], product, on_unused_input="ignore")
+
+        compared = [variables.log_jacobian, variables.weights, *variables.scales.values()]
+        graphs = [log_joint(model, jacobian=jacobian), *model.replace_rvs_by_values(compared)]
+        graphs, u = join_nonshared_inputs(start, graphs, model.value_vars)
+        logp, log_jacobian, *values = graphs
+        gradient = pt.grad(logp, u)
+        direction = u.type()
+        hessian_times = pt.grad((gradient * direction).sum(), u, disconnected_inputs="ignore")
+
+        self.logp = compiled([u], logp)
+        self.gradient = compiled([u], gradient)
+        self._hessian_times = compiled([u, direction], hessian_times)
+        self._log_jacobian = compiled([u], log_jacobian)
+        self._values = compiled([u], values)
         # PyMC 5 keeps a round Python number as float32, and computes with it as such.
-        self.has_float32 = any(
-            v.owner and getattr(v, "dtype", "") in ("float16", "float32") and _rounds(v.owner.op)
-            for v in ancestors([logp])
-        )
+        self.has_float32 = any(_rounds_to_float32(variable) for variable in ancestors([logp]))
 
     def curvature(self, u: Array) -> Array:
-        """Minus the Hessian."""
+        """Minus the Hessian at u."""
         return -np.array([self._hessian_times(u, axis) for axis in np.eye(len(u))])
 
-    def values(self, u: Array) -> tuple[Array, dict[str, Array]]:
-        """The weights and the scales at u."""
-        weights, *scales = self._values(u)
-        return weights, dict(zip(self.unknowns.scales, scales, strict=True))
+    def weights(self, u: Array) -> Array:
+        """The regression's weights at u."""
+        return self._values(u)[0]
+
+    def scales(self, u: Array) -> dict[str, Array]:
+        """The regression's unknown scales at u, by name."""
+        return dict(zip(self.variables.scales, self._values(u)[1:], strict=True))
 
     def at(self, points: Array) -> Density:
         """The joint density of y, the weights and the scales, at each row u."""
-        weights, scales = zip(*map(self.values, points), strict=True)
+        values = [self._values(u) for u in points]
+        weights, *scales = (np.array(column) for column in zip(*values, strict=True))
         return Density(
-            np.array(weights),
-            {name: np.array([each[name] for each in scales]) for name in self.unknowns.scales},
-            np.array([self.logp(u) - self._log_jacobian(u) for u in points]),
-            self.has_float32,
+            weights=weights,
+            scales=dict(zip(self.variables.scales, scales, strict=True)),
+            log_joint=np.array([self.logp(u) - self._log_jacobian(u) for u in points]),
+            has_float32=self.has_float32,
         )
 
-    def vector(self, point: dict[str, Any]) -> Array:
+    def vector(self, point: Point) -> Array:
+        """The u that stands for one of PyMC's points."""
         ordered = {v.name: np.asarray(point[v.name], float) for v in self.model.value_vars}
         return DictToArrayBijection.map(ordered).data
 
-    def point(self, u: Array) -> dict[str, Any]:
+    def point(self, u: Array) -> Point:
+        """The point, as PyMC takes it, that u stands for."""
         return DictToArrayBijection.rmap(RaveledVars(u, self._layout))
 
     def is_scale(self) -> NDArray[np.bool_]:
         """Which entries of u belong to unknown scales."""
-        names = {self.model.rvs_to_values[rv].name for rv in self.unknowns.scale_rvs}
-        point = self.point(self.start)
-        return self.vector({n: np.full(v.shape, n in names) for n, v in point.items()}) > 0
+        names = {self.model.rvs_to_values[rv].name for rv in self.variables.scale_rvs}
+        marks = {
+            name: np.full(value.shape, name in names)
+            for name, value in self.point(self.start).items()
+        }
+        return self.vector(marks) > 0
 
 
-def _rounds(op: Any) -> bool:
-    """Arithmetic can round. Reshaping and casting a round number cannot."""
-    return hasattr(op, "scalar_op") and not isinstance(op.scalar_op, Cast)
+def _rounds_to_float32(variable: TensorVariable) -> bool:
+    """Whether this is arithmetic in low precision. Reshaping or casting a round number is exact."""
+    op = variable.owner and variable.owner.op
+    if not isinstance(op, Elemwise | CAReduce) or isinstance(op.scalar_op, Cast):
+        return False
+    return variable.dtype in ("float16", "float32")
 
 
-# A model's log density, split into the prior, the likelihood and the hyperprior.
+class PriorAndLikelihood(NamedTuple):
+    """The two terms of the log density that depend on the weights."""
+
+    prior: TensorVariable
+    likelihood: TensorVariable
 
 
 class SplitDensity:
-    """Each term is an expression in `weights` and in `declared`, the scales' free variables.
+    """The log density, split into the prior, the likelihood and the scales' own prior.
 
-    `mixed` says that a Potential was counted as likelihood, though it may be part prior.
+    The terms are expressions in two vectors, which join the free variables as they were declared:
+    v those of the weights, and θ those of the scales. `mixed` says that a Potential was counted as
+    likelihood, though it may be part prior.
     """
 
-    def __init__(self, unknowns: ModelVariables) -> None:
-        model, scale_rvs = unknowns.model, unknowns.scale_rvs
+    def __init__(self, variables: ModelVariables) -> None:
+        model = variables.model
+        scale_rvs = variables.scale_rvs
         weight_rvs = [rv for rv in model.free_RVs if rv not in scale_rvs]
-        free = {rv: rv.type() for rv in model.free_RVs}
-        observed = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
-        logps, zero = conditional_logp(free | observed), pt.constant(0.0, dtype="float64")
-        totals = [
-            sum((logps[(free | observed)[rv]].sum() for rv in rvs), zero)
-            for rvs in (weight_rvs, observed, scale_rvs)
-        ]
-        scales = pt.stack([zero, *unknowns.scales.values()])[1:]
-        outputs = [unknowns.weights, scales, *totals, *model.potentials]
+        self._size = size_of(variables.shapes, weight_rvs)
+        self._v = pt.dvector("v")
+        self._theta = pt.dvector("theta")
+        values = _cut(self._v, weight_rvs, variables.shapes)
+        values |= _cut(self._theta, scale_rvs, variables.shapes)
 
-        # Cut the weights' variables from one vector, and the scales' from another.
-        v, self.declared, shapes = pt.dvector("v"), pt.dvector("declared"), model.eval_rv_shapes()
-        given = _cut(v, weight_rvs, shapes) | _cut(self.declared, scale_rvs, shapes)
-        swaps = given | {free[rv]: value for rv, value in given.items()}
-        weights, *outputs = graph_replace(outputs, swaps, strict=False)
-        self._v, self._weights_of = v, self.compile([v, self.declared], weights)
-        self.size = sum(int(np.prod(shapes[rv.name])) for rv in weight_rvs)
-        self.scales, self.prior, self.likelihood, self.hyperprior = outputs[:4]
+        scales = pt.stack([zero(), *variables.scales.values()])[1:]  # there may be none to stack
+        weights, self._scales = graph_replace([variables.weights, scales], values, strict=False)
+        self._weights = self._compiled(weights)
 
-        # A Potential does not say what it stands for, so go by what it depends on.
-        self.mixed, point = False, np.random.default_rng(0).normal(size=self.size)
-        for potential, term in zip(model.potentials, outputs[4:], strict=True):
-            value = self.compile([v, self.declared], term := term.sum())
-            at = [value(sign * point, np.ones(len(scale_rvs))) for sign in (1, -1)]
-            if not set(sources(model, potential)) & set(weight_rvs):
-                self.hyperprior += term
-            elif at[0] == at[1]:
-                self.prior += term
+        terms = log_terms(model, values)
+        self._prior = sum((terms[rv] for rv in weight_rvs), zero())
+        self._likelihood = sum((terms[rv] for rv in model.observed_RVs), zero())
+        self._hyperprior = sum((terms[rv] for rv in scale_rvs), zero())
+        # A Potential does not say what it stands for, so go by how it depends on the weights.
+        self.mixed = False
+        for potential in model.potentials:
+            if set(sources(model, potential)).isdisjoint(weight_rvs):
+                self._hyperprior += terms[potential]
+            elif self._is_even(terms[potential], np.ones(len(scale_rvs))):
+                self._prior += terms[potential]
             else:
-                self.likelihood, self.mixed = self.likelihood + term, True
+                self._likelihood += terms[potential]
+                self.mixed = True
 
-    @staticmethod
-    def compile(inputs: list[Any], outputs: Any) -> Any:
-        return pm.compile(inputs, outputs, on_unused_input="ignore")
-
-    def hyperprior_at(self, points: list[Array]) -> tuple[Array, Array]:
-        """The scales, and their log prior density as sds, at values of the declared variables."""
-        slopes = jacobian(self.scales, self.declared, vectorize=True)
-        at = self.compile([self._v, self.declared], [self.scales, slopes, self.hyperprior])
-        scales, slopes, logp = zip(*(at(np.zeros(self.size), x) for x in points), strict=True)
-        return np.array(scales), logp - np.linalg.slogdet(slopes)[1]
-
-    def functions(self, declared: Array) -> Parts:
-        """The prior and the likelihood, each as a function from weights to value and gradient."""
-        weights = pt.dvector("weights")
-        return Parts._make(
-            self.compile([weights], [term, pt.grad(term, weights, disconnected_inputs="ignore")])
-            for term in self.at(weights, declared)
-        )
-
-    def at(self, weights: Any, declared: Array) -> Parts:
-        """The prior and the likelihood for symbolic weights, with the scales held."""
-        origin = self._weights_of(np.zeros(self.size), declared)
-        axes = np.array([self._weights_of(axis, declared) - origin for axis in np.eye(self.size)])
+    def at(self, weights: TensorVariable, theta: Array) -> PriorAndLikelihood:
+        """The prior and the likelihood as expressions in these weights, with the scales held."""
+        # The weights are an affine function of v, which is inverted here.
+        identity = np.eye(self._size)
+        origin = self._weights(np.zeros(self._size), theta)
+        axes = np.array([self._weights(axis, theta) - origin for axis in identity])
         inverse = np.linalg.inv(axes)
-        for j, k in np.argwhere((axes == 1) & (np.count_nonzero(axes, axis=0) == 1)):
-            inverse[:, j] = np.eye(self.size)[k]  # a zero weight must stay exactly zero
-        v = (weights - origin) @ inverse
-        swaps = {self._v: v, self.declared: pt.as_tensor(declared)}
-        return Parts(*graph_replace([self.prior, self.likelihood], swaps, strict=False))
+        copies = (axes == 1) & (np.count_nonzero(axes, axis=0) == 1)
+        for j, k in np.argwhere(copies):
+            inverse[:, j] = identity[k]  # a zero weight must stay exactly zero
+        swaps = {self._v: (weights - origin) @ inverse, self._theta: pt.as_tensor(theta)}
+        terms = graph_replace([self._prior, self._likelihood], swaps, strict=False)
+        return PriorAndLikelihood(*terms)
+
+    def hyperprior_at(self, thetas: Sequence[Array]) -> tuple[Array, Array]:
+        """The scales at each θ, and their log prior density as a density in the sds."""
+        slopes = jacobian(self._scales, self._theta, vectorize=True)
+        evaluate = self._compiled([self._scales, slopes, self._hyperprior])
+        results = [evaluate(np.zeros(self._size), theta) for theta in thetas]
+        scales, jacobians, logps = zip(*results, strict=True)
+        return np.array(scales), logps - np.linalg.slogdet(jacobians)[1]
+
+    def _is_even(self, term: TensorVariable, theta: Array) -> bool:
+        """Whether a term is the same at v and −v, as a prior that is centred on zero is."""
+        evaluate = self._compiled(term)
+        v = np.random.default_rng(0).normal(size=self._size)
+        return evaluate(v, theta) == evaluate(-v, theta)
+
+    def _compiled(self, outputs: TensorVariable | list[TensorVariable]) -> Callable[..., Any]:
+        return compiled([self._v, self._theta], outputs)
 
 
-class Parts(NamedTuple):
-    prior: Any
-    likelihood: Any
+def _cut(
+    vector: TensorVariable, rvs: list[TensorVariable], shapes: Shapes
+) -> dict[TensorVariable, TensorVariable]:
+    """A piece of the vector for each variable, in that variable's shape."""
+    pieces = {}
+    start = 0
+    for rv in rvs:
+        stop = start + size_of(shapes, [rv])
+        pieces[rv] = vector[start:stop].reshape(shapes[rv])
+        start = stop
+    return pieces
 
 
-def _cut(vector: Any, rvs: list[Any], shapes: dict[str, Any]) -> dict[Any, Any]:
-    ends = np.cumsum([0, *(np.prod(shapes[rv.name], dtype=int) for rv in rvs)])
-    return {
-        rv: vector[start:stop].reshape(shapes[rv.name])
-        for rv, start, stop in zip(rvs, ends, ends[1:], strict=False)
-    }
+def compiled(
+    inputs: list[TensorVariable], outputs: TensorVariable | list[TensorVariable]
+) -> Callable[..., Any]:
+    """A function from arrays for the inputs to arrays for the outputs."""
+    return pm.compile(inputs, outputs, on_unused_input="ignore")

@@ -9,16 +9,23 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayes_linreg.assumptions import Assumptions
+from bayes_linreg.assumptions import Scales
 from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.factor import norms
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError
 from bayes_linreg.inference.candidate import FoundMode
-from bayes_linreg.inference.density import LogDensity, SplitDensity
-from bayes_linreg.inference.variables import ModelVariables
+from bayes_linreg.inference.density import LogDensity, Point, PriorAndLikelihood, SplitDensity
+from bayes_linreg.inference.variables import ModelVariables, zero
 
+# L-BFGS-B is to stop on the gradient alone, since the density is flat to rounding near its peak.
+SMOOTH_SEARCH = {"ftol": 0, "gtol": 1e-10, "maxiter": 200}
+BOUNDED_SEARCH = {"ftol": 0, "gtol": 1e-13, "maxiter": 2000, "maxcor": 30}
 FLATTEST = 1e-13  # a scaled Hessian's eigenvalue below this share of the largest is rounding
+NEAR_PEAK = 1e-3  # posterior sds: from here one Hessian serves for all the remaining steps
+# The multiples of Newton's step that a line search tries. The first is no step at all.
+STEP_SIZES = np.array([0, *2.0 ** np.arange(4, -4, -1), *16.0 ** -np.arange(1, 9)])
+GUESSED_SD = 0.3  # of a scale's logarithm, until NUTS has tuned it
 
 
 class Approximation(NamedTuple):
@@ -28,10 +35,31 @@ class Approximation(NamedTuple):
     root: Array  # B
 
 
-def find_map(
-    model: pm.Model, start: dict[str, Any] | None = None, **options: Any
-) -> dict[str, Any]:
-    """`pm.find_MAP` by L-BFGS-B, returning a point whatever PyMC's generation and defaults."""
+def find_mode(density: LogDensity) -> tuple[FoundMode, Approximation]:
+    """The mode of a smooth density, and the Gaussian that has the same curvature there.
+
+    An optimiser that stops early must not make a right model look wrong, so Newton's method goes
+    on from where `find_MAP` stops.
+    """
+    found = density.vector(find_map(density.model, options=SMOOTH_SEARCH))
+    if not np.isfinite(found).all():
+        found = density.start
+    u = found
+    if density.variables.scales:  # the curvature then changes from point to point
+        u, _ = climb(density, u)
+    root, resolved = inverse_root(density.curvature(u))
+    u, error_bound = newton(density, u, root)
+    mode = FoundMode(
+        weights=density.weights(u),
+        scales=density.scales(u),
+        shortfall=float(np.linalg.norm(np.linalg.solve(root.T, u - found))),
+        error_bound=error_bound if resolved else np.inf,
+    )
+    return mode, Approximation(u, root)
+
+
+def find_map(model: pm.Model, start: Point | None = None, **options: Any) -> Point:
+    """Call `pm.find_MAP` with L-BFGS-B, and get a point whatever PyMC's generation and defaults."""
     if "jitter" in signature(pm.find_MAP).parameters:
         options |= {"initvals": start, "jitter": False, "return_inferencedata": False}
     else:
@@ -45,42 +73,29 @@ def find_map(
         ) from error
 
 
-def find_mode(density: LogDensity) -> tuple[FoundMode, Approximation]:
-    """An optimiser that stops early must not make a right model look wrong, so Newton follows."""
-    limits = {"ftol": 0, "gtol": 1e-10, "maxiter": 200}
-    found = density.vector(find_map(density.model, options=limits))
-    if not np.isfinite(found).all():
-        found = density.start
-    near = climb(density, found)[0] if density.unknowns.scales else found
-    root, resolved = inverse_root(density.curvature(near))
-    u, error_bound = newton(density, near, root)
-    shortfall = float(np.linalg.norm(np.linalg.solve(root.T, u - found)))
-    mode = FoundMode(*density.values(u), shortfall, error_bound if resolved else np.inf)
-    return mode, Approximation(u, root)
-
-
 def newton(density: LogDensity, u: Array, root: Array) -> tuple[Array, float]:
     """Step with one Hessian while the gradient shrinks. Returns u and the next step's length."""
     step = root @ density.gradient(u)
     for _ in range(10):
-        next_step = root @ density.gradient(u + step @ root)
+        next_u = u + step @ root
+        next_step = root @ density.gradient(next_u)
         if not np.linalg.norm(next_step) < np.linalg.norm(step):
             break
-        u, step = u + step @ root, next_step
+        u = next_u
+        step = next_step
     return u, float(np.nan_to_num(np.linalg.norm(step), nan=np.inf))
 
 
 def climb(density: LogDensity, u: Array) -> tuple[Array, bool]:
-    """Newton's method with a line search, for unknown scales. Also whether it reached a peak."""
+    """Take Newton's steps with a line search. Returns u, and whether it is at a peak."""
     for _ in range(100):
         root, resolved = inverse_root(density.curvature(u))
         step = root @ density.gradient(u)
-        if np.linalg.norm(step) < 1e-3:
+        if np.linalg.norm(step) < NEAR_PEAK:
             return u, resolved
-        trials = u + np.outer(
-            [0, *2.0 ** np.arange(4, -4, -1), *16.0 ** -np.arange(1, 9)], step @ root
-        )
-        best = np.nan_to_num([density.logp(trial) for trial in trials], nan=-np.inf).argmax()
+        trials = u + np.outer(STEP_SIZES, step @ root)
+        heights = np.nan_to_num([density.logp(trial) for trial in trials], nan=-np.inf)
+        best = heights.argmax()
         if best == 0:
             break
         u = trials[best]
@@ -89,10 +104,12 @@ def climb(density: LogDensity, u: Array) -> tuple[Array, bool]:
 
 def given_scales(density: LogDensity) -> Approximation:
     """The weights' posterior with the scales held at PyMC's starting values."""
-    held, axes = density.is_scale(), np.eye(len(density.start))
-    root = inverse_root(density.curvature(density.start)[np.ix_(~held, ~held)])[0] @ axes[~held]
+    held = density.is_scale()
+    axes = np.eye(len(held))
+    root, _ = inverse_root(density.curvature(density.start)[np.ix_(~held, ~held)])
+    root = root @ axes[~held]
     centre, _ = newton(density, density.start, root)
-    return Approximation(centre, np.vstack([root, 0.3 * axes[held]]))
+    return Approximation(centre, np.vstack([root, GUESSED_SD * axes[held]]))
 
 
 def inverse_root(curvature: Array) -> tuple[Array, bool]:
@@ -102,68 +119,80 @@ def inverse_root(curvature: Array) -> tuple[Array, bool]:
         return np.eye(len(scale)), False
     values, vectors = np.linalg.eigh(curvature / scale / scale[:, None])
     floor = FLATTEST * np.abs(values).max(initial=0)
-    return (vectors / np.sqrt(np.abs(values).clip(floor))).T / scale, bool(np.all(values > floor))
-
-
-# The MAP under a Laplace prior, with exact zeros.
-#
-# `find_MAP` stalls at the kink of |w|. So write w = up − down, with neither part negative, and
-# give each part the model's own prior. The mode stays where it was, and the kink becomes a bound,
-# which L-BFGS-B lands on exactly.
+    usable = np.abs(values).clip(floor)
+    root = (vectors / np.sqrt(usable)).T / scale
+    return root, bool(np.all(values > floor))
 
 
 def find_sparse_mode(
-    density: LogDensity, data: Dataset, assumptions: Assumptions
+    density: LogDensity, data: Dataset, scales: Scales
 ) -> tuple[FoundMode, Approximation]:
-    """X, σ and s only set the units of the search. Every density is the model's own."""
-    split = LogDensity(_split(density.unknowns, data, assumptions))
-    if not np.isfinite(split.logp(0 * split.start)):  # a prior with bounds, so not Laplace
+    """The mode under a Laplace prior, with exact zeros.
+
+    `find_MAP` stalls at the kink of |w|. So write w = up − down, with neither part negative, and
+    give each part the model's own prior. The mode stays where it was, and the kink becomes a
+    bound, which L-BFGS-B lands on exactly. X, σ and s only set the units of the search.
+    """
+    split = LogDensity(_up_and_down(density.variables, data, scales))
+    if not np.isfinite(split.logp(0 * split.start)):  # the prior has bounds, so it is not Laplace
         return find_mode(density)
     u, converged = _bounded_mode(split, data.factor.n_columns)
-    weights, _ = split.values(u)
+    weights = split.weights(u)
+    mode = FoundMode(weights, {}, error_bound=0.0 if converged else np.inf)
 
-    # For NUTS: that point in the model's coordinates, and the shape that a Gaussian prior of the
-    # same sd would give, since |w| has no curvature.
-    origin = density.values(np.zeros(len(weights)))[0]
-    axes = np.array([density.values(axis)[0] - origin for axis in np.eye(len(weights))]).T
+    # NUTS needs that point in the model's coordinates, and a shape. |w| has no curvature, so take
+    # that of a Gaussian prior with the same sd.
+    origin = density.weights(np.zeros(len(weights)))
+    axes = np.array([density.weights(axis) - origin for axis in np.eye(len(weights))]).T
     centre = np.linalg.solve(axes, weights - origin)
-    prior = axes[data.columns.penalised] / assumptions.scales.s
-    root, _ = inverse_root(density.curvature(centre) + prior.T @ prior)
-    return FoundMode(weights, {}, error_bound=0.0 if converged else np.inf), Approximation(
-        centre, root
-    )
+    prior_root = axes[data.columns.penalised] / scales.s
+    root, _ = inverse_root(density.curvature(centre) + prior_root.T @ prior_root)
+    return mode, Approximation(centre, root)
 
 
-def _split(unknowns: ModelVariables, data: Dataset, assumptions: Assumptions) -> ModelVariables:
-    terms, factor, (sigma, s) = SplitDensity(unknowns), data.factor, assumptions.scales
+def _up_and_down(variables: ModelVariables, data: Dataset, scales: Scales) -> ModelVariables:
+    """The same model in the two parts of each weight, and then any centred intercept."""
+    density = SplitDensity(variables)
+    factor = data.factor
     lengths = norms(factor.R)
-    unit = np.divide(sigma, lengths, out=np.full(len(lengths), s), where=lengths > 0)
-    with pm.Model(model=None) as split:
-        # Just above zero, where each part has the slope of its own side of the kink.
-        u = pm.HalfFlat("u", shape=(2, len(unit)), default_transform=None) + 1e-100
-        up, down, intercept = unit * u[0], unit * u[1], []
+    unit = np.divide(scales.sigma, lengths, out=np.full(len(lengths), scales.s), where=lengths > 0)
+    with pm.Model(model=None) as model:
+        # The tiny offset gives a part that is zero the slope of its own side of the kink.
+        parts = pm.HalfFlat("parts", shape=(2, len(unit)), default_transform=None) + 1e-100
+        up = unit * parts[0]
+        down = unit * parts[1]
+        intercept = []
         if data.intercept:
-            level = pm.Flat("level", shape=1) * np.float64(sigma / np.sqrt(factor.total_weight))
-            intercept = [level - factor.x_mean @ (up - down)]
-        weights, *parts = (pt.concatenate([*intercept, w]) for w in (up - down, up, -down, 0 * up))
-        above, below, neither = (terms.at(part, np.zeros(0)).prior for part in parts)
-        pm.Potential("joint", above + below - neither + terms.at(weights, np.zeros(0)).likelihood)
-    return ModelVariables(split, weights, {}, pt.constant(0.0, dtype="float64"), {})
+            sd = np.float64(scales.sigma / np.sqrt(factor.total_weight))
+            centred = pm.Flat("centred_intercept", shape=1) * sd
+            intercept = [centred - factor.x_mean @ (up - down)]
+
+        def terms(w: pt.TensorVariable) -> PriorAndLikelihood:
+            return density.at(pt.concatenate([*intercept, w]), theta=np.zeros(0))
+
+        prior = terms(up).prior + terms(-down).prior - terms(0 * up).prior
+        pm.Potential("joint", prior + terms(up - down).likelihood)
+    weights = pt.concatenate([*intercept, up - down])
+    return ModelVariables(model, weights, scales={}, log_jacobian=zero(), shapes={})
 
 
 def _bounded_mode(split: LogDensity, d: int) -> tuple[Array, bool]:
-    """The split model's mode, and whether its gradient confirms it."""
+    """The mode of the model in up and down, and whether its gradient confirms it."""
     u = 0 * split.start
     bounded = np.arange(len(u)) < 2 * d
-    bounds = [(0 if at_least_zero else None, None) for at_least_zero in bounded]
-    limits = {"ftol": 0, "gtol": 1e-13, "maxiter": 2000, "maxcor": 30}
-    curvature, heights = split.curvature(u), [-np.inf] * 4
+    bounds = [(0, None)] * (2 * d) + [(None, None)] * (len(u) - 2 * d)
+    curvature = split.curvature(u)
+    heights = [-np.inf] * 4
     for _ in range(40):
+        # Four searches that gain only rounding have stalled, as at a kink away from zero.
         heights.append(split.logp(u))
-        if heights[-1] <= heights[-5] + 1e-12:  # stalled, as at a kink away from zero
+        if heights[-1] <= heights[-5] + 1e-12:
             break
-        u = split.vector(find_map(split.model, split.point(u), bounds=bounds, options=limits))
-        u[bounded] -= np.tile(np.minimum(u[:d], u[d : 2 * d]), 2)
+        found = find_map(split.model, split.point(u), bounds=bounds, options=BOUNDED_SEARCH)
+        u = split.vector(found)
+        overlap = np.minimum(u[:d], u[d : 2 * d])  # taking it from both parts leaves w the same
+        u[bounded] -= np.tile(overlap, 2)
+
         # With the zeros held, the density is Gaussian and Newton's method is exact.
         free = ~bounded | (u > 0)
         root, _ = inverse_root(curvature[np.ix_(free, free)])
@@ -174,6 +203,7 @@ def _bounded_mode(split: LogDensity, d: int) -> tuple[Array, bool]:
             u[bounded] = u[bounded].clip(0)
             continue
         u = target
+        # No free part would move, and no zero would rise, by a hundredth of what a check allows.
         if error_bound < 1e-7 and np.all(split.gradient(u)[~free] < 1e-9):
             return u, True
     return u, False

@@ -63,8 +63,10 @@ def _silenced(name: str) -> Iterator[None]:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    main = threading.current_thread() is threading.main_thread()
-    if not main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+    """Let Ctrl-C stop the whole check, unless the program has its own handler for it."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    default_handler = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not (in_main_thread and default_handler):
         yield
         return
     pressed = threading.Event()

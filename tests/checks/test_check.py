@@ -18,7 +18,7 @@ from tests.test_edges import EDGES, Edge
 def test_hard_data_pass(name, intercept, request):
     data, sigma, s = hard(name, intercept, request)
     found, exact = judged(blr.fit(data, sigma, s)), oracle.posterior(data, sigma, s)
-    assert found.verdict == "pass", found.rows
+    assert found.verdict == "pass", found.checks
     assert_allclose((found.mode.weights - exact.mean) / exact.sd, 0, atol=1e-6)
     assert name == "Filip" or found.mode.shortfall < 1e-6  # find_MAP needed no help
 
@@ -27,7 +27,7 @@ def test_hard_data_pass(name, intercept, request):
 def test_degenerate_data_pass(name):
     edge = Edge(name, intercept=True)
     found = judged(blr.fit(edge.data, *edge.sds))
-    assert found.verdict == "pass", found.rows
+    assert found.verdict == "pass", found.checks
     assert_allclose(
         (found.mode.weights / edge.unit - edge.exact.mean) / edge.exact.sd, 0, atol=1e-6
     )

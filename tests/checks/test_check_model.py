@@ -17,7 +17,7 @@ def test_a_bambi_model_passes_under_the_intercept_that_it_reports():
     model = bambi.Model("y ~ x", pd.DataFrame({"x": X, "y": Y}))
     report = blr.check_model(model, draws=400, tune=100, chains=2)
     assert report.verdict == statuses(report)["MAP: scales"] == "pass", report
-    assert isinstance(report, blr.Fit)
+    assert isinstance(report, blr.Report)
     assert report.data is report.ml is report.noise_sd is None
     intercept = report.samples[..., report.names.index("Intercept")]
     assert intercept.mean() == pytest.approx(np.polyfit(X, Y, 1)[1], abs=0.3)

@@ -32,7 +32,7 @@ VARIANCE = priors.InverseGamma(2, 3, on="variance")
 )
 def test_our_model_has_the_exact_mode_and_density(noise_sd, options, compress):
     found = judged(blr.fit(WEIGHTED, noise_sd, **options), compress=compress)
-    assert found.verdict == "pass", found.rows
+    assert found.verdict == "pass", found.checks
     assert {"Bayes' rule", "evidence"} <= found.statuses.keys()
 
 
@@ -97,7 +97,7 @@ HALF_NORMAL, HIERARCHY = (SMALL, priors.HalfNormal(2), 2), (SMALL, 3, priors.Hal
 )
 def test_the_same_model_in_other_variables_passes(meant, build):
     found = judged(blr.fit(*meant), build())
-    assert found.verdict == "pass", (found.rows, found.diagnosis)
+    assert found.verdict == "pass", (found.checks, found.diagnosis)
 
 
 @pytest.mark.parametrize(

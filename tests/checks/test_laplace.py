@@ -15,7 +15,7 @@ def test_find_map_gives_the_lasso_on_raw_diabetes(prior_sd):
     exact = blr.fit(data, 54, prior_sd, prior="laplace")
     found = judged(exact)
     lasso = blr.lasso(data, 2 * 54**2 / (prior_sd / np.sqrt(2)))
-    assert found.verdict == "pass", found.rows
+    assert found.verdict == "pass", found.checks
     assert (lasso == 0).any()
     assert_array_equal(found.mode.weights == 0, lasso == 0)
     assert_allclose((found.mode.weights - lasso) / exact.ml.standard_errors, 0, atol=1e-5)

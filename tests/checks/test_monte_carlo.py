@@ -16,15 +16,15 @@ def draws(mean=EXACT.mean, cov=EXACT.cov, seed=0):
 
 
 def failed(samples):
-    rows = DrawTests(Scores.of(POST, Draws(samples, {})), Health(1, 4000, 0)).moment_rows()
-    return {row.name for row in rows if row.status == "fail"}
+    checks = DrawTests(Scores.of(POST, Draws(samples, {})), Health(1, 4000, 0)).moment_checks()
+    return {check.name for check in checks if check.status == "fail"}
 
 
 def test_exact_draws_raise_no_alarm():
     assert not any(failed(draws(seed=seed)) for seed in range(300))
 
 
-def test_each_row_catches_its_own_kind_of_error():
+def test_each_check_catches_its_own_kind_of_error():
     assert failed(draws(mean=EXACT.mean + 0.15 * EXACT.cov[0] / EXACT.sd[0])) == {"draws: means"}
     assert failed(draws(cov=1.25 * EXACT.cov)) == {"draws: spreads"}
     assert "draws: correlations" in failed(draws(cov=np.diag(EXACT.sd**2)))
@@ -43,7 +43,7 @@ def test_health(unit):
     assert Health.of(Draws(good, {}, 0)).good
     assert Health.of(Draws(apart, {}, 0)).rhat > 1.05
     assert Health.of(Draws(sticky, {}, 0)).effective < 200
-    assert [row.status for row in Health.of(Draws(good, {}, 1)).rows()] == [
+    assert [check.status for check in Health.of(Draws(good, {}, 1)).checks()] == [
         "pass",
         "pass",
         "inconclusive",

@@ -10,7 +10,7 @@ from tests.problems import BRIEF, SMALL, by_hand, hard, random_data
 
 
 def failed(report):
-    return {row.name for row in report.rows if row.status == "fail"}
+    return {check.name for check in report.checks if check.status == "fail"}
 
 
 @pytest.mark.parametrize("intercept", [False, True])
@@ -26,7 +26,7 @@ def test_a_plain_model_passes_where_find_map_stops_early(name, intercept, reques
 def test_a_plain_model_on_filip_is_inconclusive(request):
     data, sigma, s = hard("Filip", False, request)
     report = judged(blr.fit(data, sigma, s), by_hand(data, sigma, s))
-    assert (report.verdict, report.rows[0].status) == ("inconclusive", "inconclusive")
+    assert (report.verdict, report.checks[0].status) == ("inconclusive", "inconclusive")
 
 
 def with_data_and_dims():
@@ -51,7 +51,7 @@ def test_other_right_forms_pass(build):
 
 
 @pytest.mark.parametrize(
-    ("build", "rows", "words"),
+    ("build", "checks", "words"),
     [
         (lambda: by_hand(s=4), {"MAP = ridge"}, "sd 4 where 2 was meant: that is its square"),
         (lambda: by_hand(s=2.02), {"MAP = ridge"}, "prior has sd 2.02 where 2 was meant."),
@@ -66,16 +66,16 @@ def test_other_right_forms_pass(build):
         (lambda: by_hand(prior=lambda: pm.HalfNormal("w", 2, shape=3)), None, "rules out"),
     ],
 )
-def test_a_wrong_model_fails_and_is_told_why(build, rows, words):
+def test_a_wrong_model_fails_and_is_told_why(build, checks, words):
     report = judged(blr.fit(SMALL, 3, 2), build())
     assert report.verdict == "fail"
-    assert rows is None or failed(report) == rows | {"Bayes' rule", "evidence"}
+    assert checks is None or failed(report) == checks | {"Bayes' rule", "evidence"}
     assert words in " ".join(report.diagnosis)
 
 
 def test_the_draws_alone_catch_the_right_map_with_the_wrong_spread():
     report = blr.check(SMALL, 3, 2, model=by_hand(sigma=4.5, s=3), draws=1000, chains=2)
-    found = {row.name for row in report.checks if row.status == "fail"}
+    found = {check.name for check in report.checks if check.status == "fail"}
     assert found == {"Bayes' rule", "evidence", "draws: spreads"}
     assert "likelihood has sd 4.5 where 3 was meant" in report.summary
 
