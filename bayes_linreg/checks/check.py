@@ -202,7 +202,7 @@ def _check_user_model(
     settings: Settings,
     progress: Progress,
 ) -> FitReport:
-    read = {}
+    read: dict[str, Any] = {}
     undetermined = _undetermined_scales(arguments)
     if undetermined:
         with running_pymc():

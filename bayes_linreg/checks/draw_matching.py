@@ -40,9 +40,9 @@ NamedDraws = dict[str, Array]  # each chain × draw, under a name such as "sigma
 def match(draws: object, post: Posterior) -> tuple[Draws, list[str]]:
     """The draws as arrays, and remarks on how they were read."""
     named = _named_draws(draws, post)
+    remarks: list[str] = []
     if named is None:
         found = _from_array(draws, post)
-        remarks = []
     else:
         found, remarks = _by_name(named, post)
 
@@ -121,7 +121,7 @@ def _from_arviz(tree: xr.DataTree | xr.Dataset) -> NamedDraws:
         labels = [variable[dim].values for dim in variable.dims[2:]]
         named |= _entries(name, variable.values, labels)
     if "sample_stats" in tree and "diverging" in tree["sample_stats"]:
-        named["diverging"] = tree["sample_stats"]["diverging"].values
+        named["diverging"] = np.asarray(tree["sample_stats"]["diverging"])
     return named
 
 

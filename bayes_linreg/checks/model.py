@@ -44,7 +44,7 @@ def check_model(
         candidate = run(_unknowns(post), settings, mode_finder, compiled=compiled, progress=tell)
         tell("Comparing")
         rows, drawn = judge(post, candidate), candidate.draws
-        assert drawn is not None
+        assert drawn is not None and drawn.tree is not None
         diagnosis = [] if verdict(rows) == "pass" else missed_tails(post, drawn)
     drawn.tree["posterior"] = _recentred(post, drawn.tree["posterior"].to_dataset(), -1)
     return ModelReport(

@@ -160,7 +160,7 @@ class ModelFaults:
             causes = _slips(found, meant)
             if _same(found, self.meant.scales.sigma):
                 causes.append("that is the noise's sd")
-            j = np.nan_to_num(np.abs(np.log(found / meant))).argmax()
+            j = int(np.nan_to_num(np.abs(np.log(found / meant))).argmax())
             subject = "prior" if one_meant else f"prior on {names[j]!r}"
             yield self._wrong_sd(subject, found[j], meant[j], causes)
 

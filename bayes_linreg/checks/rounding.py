@@ -85,7 +85,7 @@ class RegressionRounding(Rounding):
         terms = size * (self._residual_norm(weights) + distance)
         terms += distance**2 + abs(post.log_evidence) + self.logarithms + self.sensitivity
         bound = EPS * (OPERATIONS + len(post.factor.triangle)) * terms + self.mean * distance
-        typical = {"noise_sd": post.noise_sd, "prior_sd": post.prior_sd}
+        typical = {"noise_sd": self.sigma, "prior_sd": post.assumptions.scales.s}
         for name, values in scales.items():  # a smaller sd magnifies every error
             bound = bound * np.maximum(1, typical[name] / values) ** 2
         return bound

@@ -38,7 +38,7 @@ def linear_model(
 
         rows = _compressed_rows(data, sigma) if compress else _real_rows(data, replaceable)
         mean = rows.X @ w
-        if data.intercept:
+        if centred_intercept is not None:
             mean += centred_intercept * rows.ones
         sd = sigma
         if rows.weights is not None:

@@ -45,6 +45,8 @@ def running_pymc() -> Iterator[Mode]:
             warnings.catch_warnings(action="ignore"),  # the check judges convergence itself
             np.errstate(all="ignore"),
             pytensor.config.change_flags(mode=INTERPRETED),
+            # Recording where each node of a graph was made is slow, and no message of ours uses it.
+            pytensor.config.change_flags(traceback__limit=0),
         ):
             # With σ and s kept out of the generated code, the cache serves the next check too.
             yield compiled.excluding("local_inline_composite_constants")

@@ -1,6 +1,6 @@
 """A change of variables that makes the posterior round, for the optimiser and for NUTS.
 
-It is built from X, σ and s, and uses y only for the rough size of an unknown σ. TensorVariable invertible
+It is built from X, σ and s, and uses y only for the rough size of an unknown σ. Any invertible
 map would leave the posterior of w as it is, so it adds speed and accuracy but not the answer.
 """
 

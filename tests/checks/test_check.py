@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import bayes_linreg as blr
 from bayes_linreg.data.factor import Factor
 from tests import oracle
-from tests.checks.judging import judged
+from tests.checks.judging import briefly, judged
 from tests.problems import BRIEF, HARD, QUICK, hard, random_data, statuses
 from tests.test_edges import EDGES, Edge
 
@@ -33,6 +33,7 @@ def test_degenerate_data_pass(name):
     )
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize("name", ["huge X", "tiny y"])
 def test_nuts_in_extreme_units(name):
     edge = Edge(name, intercept=True)
@@ -46,21 +47,25 @@ def test_nuts_on_hard_data(name, request):
     assert blr.check(*hard(name, True, request), **QUICK).verdict == "pass"
 
 
+@pytest.mark.pymc
 def test_the_report_is_quiet_and_repeats_with_its_seed(five, capfd):
     with warnings.catch_warnings(action="error"):
-        first, again, other = (blr.check(five, 3, 2, seed=seed, **QUICK) for seed in (1, 1, 2))
+        first, again, other = (
+            blr.check(five, 3, 2, draws=40, tune=20, chains=2, seed=seed) for seed in (1, 1, 2)
+        )
     assert capfd.readouterr() == ("", "")
     assert isinstance(first.draws, xr.DataTree)
-    assert first.draws["posterior"]["w"].shape == (2, 400, 2)
+    assert first.draws["posterior"]["w"].shape == (2, 40, 2)
     assert_array_equal(first.samples, again.samples)
     assert repr(first) == repr(again) != repr(other)
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize(
-    "options", [{"draws": 20, "tune": 5}, {"draws": 1, "tune": 0, "chains": 1}]
+    "options", [{"draws": 20, "tune": 5, "chains": 4}, {"draws": 1, "tune": 0, "chains": 1}]
 )
 def test_a_sampler_cut_short_is_inconclusive(five, options):
-    report = blr.check(five, 3, 2, **options)
+    report = briefly(five, 3, 2, **options)
     assert report.verdict == statuses(report)["draws: means"] == "inconclusive"
     assert statuses(report)["MAP = ridge"] == "pass"
     assert "more draws" in report.summary
@@ -73,6 +78,7 @@ def test_one_chain_and_one_weight():
     assert "So faint a prior" in report.summary
 
 
+@pytest.mark.pymc
 def test_many_rows_are_compressed_and_revisited():
     data = random_data(30_000, 3, intercept=True)
     report = blr.check(data, **QUICK)
@@ -81,12 +87,12 @@ def test_many_rows_are_compressed_and_revisited():
 
     # Both routes would agree on a factor that had lost a row. Only the raw rows can tell.
     short = Factor.of(data.X[:-1], data.y[:-1], intercept=True)
-    found = statuses(blr.check(data._with(factor=short), **BRIEF))
+    found = judged(blr.fit(data._with(factor=short)), compress=None).statuses
     assert (found["MAP = ridge"], found["normal equations"]) == ("pass", "fail")
 
 
 def test_what_float64_cannot_decide_is_inconclusive(five):
-    report = blr.check(blr.Dataset(five.X, five.X @ [1, 2]), 1e-14, 1, **BRIEF)
+    report = briefly(blr.Dataset(five.X, five.X @ [1, 2]), 1e-14, 1)
     assert report.verdict == statuses(report)["MAP = ridge"] == "inconclusive"
     assert "Rounding" in report.summary
 
@@ -99,6 +105,7 @@ def test_bad_settings(five, options):
         blr.check(five, 3, 2, **options)
 
 
+@pytest.mark.pymc
 def test_nuts_gets_a_compiled_gradient(five, monkeypatch):
     modes, nuts = [], pm.NUTS.__init__
 

@@ -133,6 +133,7 @@ def test_scales_that_do_not_go_with_their_weights_fail():
     assert statuses(blr.check_draws(draws, SEMI_CONJUGATE))["draws: scales"] == "fail"
 
 
+@pytest.mark.pymc
 def test_warm_up_and_stuck_chains():
     slow_start = RIGHT + 50 * 0.9 ** np.arange(1000)[:, None]
     for draws, verdict, words in [
@@ -211,6 +212,7 @@ def test_a_labelled_array_is_matched_by_label():
     assert blr.check_draws(backwards, KNOWN).verdict == "pass"
 
 
+@pytest.mark.pymc
 def test_draws_from_a_file(tmp_path):
     TREE.to_netcdf(tmp_path / "draws.nc", engine="h5netcdf")
     assert blr.check_draws(az.from_netcdf(tmp_path / "draws.nc"), POST).verdict == "pass"
@@ -242,6 +244,7 @@ def test_bad_input(draws, post, words):
         blr.check_draws(draws, post)
 
 
+@pytest.mark.pymc
 def test_it_needs_no_pymc():
     code = """
 import sys, bayes_linreg as blr

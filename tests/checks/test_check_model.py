@@ -12,6 +12,7 @@ X = np.random.default_rng(0).normal(5, 1, 40)
 Y = 1 + 2 * X + np.random.default_rng(1).normal(size=40)
 
 
+@pytest.mark.pymc
 def test_a_bambi_model_passes_under_the_intercept_that_it_reports():
     bambi = pytest.importorskip("bambi")
     model = bambi.Model("y ~ x", pd.DataFrame({"x": X, "y": Y}))
@@ -32,6 +33,7 @@ def test_a_bambi_model_passes_under_the_intercept_that_it_reports():
     )
 
 
+@pytest.mark.pymc
 def test_centred_eight_schools_has_the_right_density_and_troubles_nuts():
     with pm.Model() as model:
         theta = pm.Normal("theta", pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5), shape=8)
@@ -45,6 +47,7 @@ def test_centred_eight_schools_has_the_right_density_and_troubles_nuts():
     assert "No draw of tau is below" in report.summary
 
 
+@pytest.mark.pymc
 def test_a_model_with_no_gaussian_weight():
     with pm.Model() as model:
         pm.Normal("y", pm.Uniform("slope", 0, 5) * X, pm.HalfNormal("sigma", 2), observed=Y)

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 
 import bayes_linreg as blr
 from bayes_linreg import priors
-from tests.checks.judging import judged
-from tests.problems import BRIEF, SMALL, by_hand, statuses
+from tests.checks.judging import briefly, judged
+from tests.problems import SMALL, by_hand, statuses
 
 X, Y, V = SMALL.X, SMALL.y, np.linspace(0.5, 3, 12)
 WEIGHTED = blr.Dataset(X, Y, True, row_weights=V)
@@ -17,6 +17,7 @@ DIFFERENCES, COV = np.diff(np.eye(3), axis=0), 3 * np.eye(3) + 1
 VARIANCE = priors.InverseGamma(2, 3, on="variance")
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize(
     ("noise_sd", "options", "compress"),
     [
@@ -43,6 +44,7 @@ def test_the_joint_mode_by_brute_force(five):
     )
 
 
+@pytest.mark.pymc
 def test_nuts_on_a_hierarchy_with_collinear_columns(tmp_path):
     data = blr.example("collinear")
     report = blr.check(data, priors.HalfNormal(2), priors.HalfNormal(2), draws=600, chains=2)
@@ -85,6 +87,7 @@ def centred():
 HALF_NORMAL, HIERARCHY = (SMALL, priors.HalfNormal(2), 2), (SMALL, 3, priors.HalfNormal(1))
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize(
     ("meant", "build"),
     [
@@ -158,11 +161,12 @@ def test_scalars_under_other_forms_of_the_likelihood():
         judged(exact, scalars(lambda mean: pm.Potential("y", -((Y - mean) ** 2) / 18)))
 
 
+@pytest.mark.pymc
 def test_scalars_are_matched_to_their_columns():
     with pm.Model() as model:
         c, a, b = (pm.Normal(name, 0, 2) for name in "cab")
         pm.Normal("y", a * X[:, 0] + b * X[:, 1] + c * X[:, 2] + pm.Flat("k"), 3, observed=Y)
-    report = blr.check(SMALL, model=model, **BRIEF)
+    report = briefly(SMALL, model=model)
     assert statuses(report)["MAP = ridge"] == statuses(report)["evidence"] == "pass"
     assert "intercept = k, x1 = a, x2 = b, x3 = c" in repr(report)
     assert_allclose(report.samples[..., 3], report.draws["posterior"]["c"])

@@ -6,9 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import bayes_linreg as blr
 from benchmarks.calibrate import problem
 from tests.checks.judging import judged
-from tests.problems import BRIEF, SMALL, by_hand, hard, statuses
+from tests.problems import SMALL, by_hand, hard, statuses
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize("prior_sd", [0.05, 5])
 def test_find_map_gives_the_lasso_on_raw_diabetes(prior_sd):
     data = blr.example("diabetes")
@@ -63,7 +64,7 @@ def test_our_own_model_passes_as_a_users(five):
 def test_a_slip_in_our_own_model_would_fail(five, monkeypatch):
     slipped = blr.build_model(five, 3, 2.02, prior="laplace")
     monkeypatch.setattr("bayes_linreg.checks.check.linear_model", lambda *_: slipped)
-    found = statuses(blr.check(five, 3, 2, prior="laplace", **BRIEF))
+    found = judged(blr.fit(five, 3, 2, prior="laplace")).statuses
     assert found["MAP = lasso"] == found["optimality"] == "fail"
 
 
@@ -91,6 +92,7 @@ def test_a_wrong_model_fails_and_is_told_why(options, words):
     assert words in found
 
 
+@pytest.mark.pymc
 def test_the_right_lasso_from_the_wrong_posterior_fails():
     model = by_hand(sigma=3 * 1.02, prior=laplace(B * 1.02**2))
     found = judged(blr.fit(SMALL, 3, 2, prior="laplace"), model).statuses

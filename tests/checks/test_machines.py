@@ -13,10 +13,11 @@ import pytensor
 import pytest
 
 import bayes_linreg as blr
-from tests.checks.judging import judged
+from tests.checks.judging import briefly, judged
 from tests.problems import BRIEF, by_hand, random_data
 
 
+@pytest.mark.pymc
 def test_float32_and_no_c_compiler():
     code = """
 import bayes_linreg as blr, pytensor
@@ -34,6 +35,7 @@ assert blr.build_model(data)["w"].dtype == "float64"
     )
 
 
+@pytest.mark.pymc
 def test_two_threads_leave_the_settings_as_they_were(five):
     def settings():
         return pytensor.config.mode, list(warnings.filters), logging.getLogger("pymc").level
@@ -46,6 +48,7 @@ def test_two_threads_leave_the_settings_as_they_were(five):
     assert all((report.samples == alone.samples).all() for report in reports)
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize(("tau", "verdict"), [(25, "pass"), (25.25, "fail")])
 def test_round_precisions_that_pymc_5_keeps_in_float32(tau, verdict):
     data = blr.example("diabetes").standardized()
@@ -57,15 +60,17 @@ def test_round_precisions_that_pymc_5_keeps_in_float32(tau, verdict):
     assert judged(blr.fit(data, 2**-0.5, 0.2), model).verdict == verdict
 
 
+@pytest.mark.pymc
 def test_a_mean_for_every_row_is_not_stored_with_every_draw():
     data = random_data(2000, 2)
     with pm.Model() as model:
         w = pm.Normal("w", 0, 2, shape=2)
         pm.Deterministic("total", w.sum())
         pm.Normal("y", pm.Deterministic("mu", data.X @ w), 3, observed=data.y)
-    assert set(blr.check(data, 3, 2, model=model, **BRIEF).draws["posterior"]) == {"w", "total"}
+    assert set(briefly(data, 3, 2, model=model).draws["posterior"]) == {"w", "total"}
 
 
+@pytest.mark.pymc
 @pytest.mark.skipif(pm.__version__.startswith("5."), reason="PyMC 6 announces these defaults")
 def test_the_coming_defaults_of_find_map(five, monkeypatch):
     today = pm.find_MAP

@@ -34,6 +34,7 @@ def test_a_shift_across_a_narrow_ridge_shows_though_no_one_weight_does():
     assert "draws: means" in failed(draws(mean=EXACT.mean + 0.02 * EXACT.sd))
 
 
+@pytest.mark.pymc
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("unit", [1, 1e-100, 1e100])
 def test_health(unit):

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 
 import bayes_linreg as blr
 from tests import oracle
-from tests.checks.judging import diagnosed, judged
-from tests.problems import BRIEF, SMALL, by_hand, hard, random_data
+from tests.checks.judging import briefly, diagnosed, judged
+from tests.problems import SMALL, by_hand, hard, random_data
 
 
 def failed(report):
@@ -29,6 +29,13 @@ def test_a_plain_model_on_filip_is_inconclusive(request):
     assert (report.verdict, report.checks[0].status) == ("inconclusive", "inconclusive")
 
 
+def as_mean_plus_noise(mean):
+    def dist(mean, size):
+        return mean + pm.Normal.dist(0, 3.0, size=size)
+
+    pm.CustomDist("y", mean, dist=dist, observed=SMALL.y)
+
+
 def with_data_and_dims():
     with pm.Model(coords={"column": list("abc")}) as model:
         X, y = pm.Data("X", SMALL.X), pm.Data("target", SMALL.y)
@@ -37,12 +44,14 @@ def with_data_and_dims():
     return model
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize(
     "build",
     [
         with_data_and_dims,
         lambda: blr.build_model(SMALL, 3, 2, compress=True),
         lambda: by_hand(prior=lambda: pm.MvNormal("w", np.zeros(3), cov=4 * np.eye(3))),
+        lambda: by_hand(likelihood=as_mean_plus_noise),
     ],
 )
 def test_other_right_forms_pass(build):
@@ -73,6 +82,7 @@ def test_a_wrong_model_fails_and_is_told_why(build, checks, words):
     assert words in " ".join(report.diagnosis)
 
 
+@pytest.mark.pymc
 def test_the_draws_alone_catch_the_right_map_with_the_wrong_spread():
     report = blr.check(SMALL, 3, 2, model=by_hand(sigma=4.5, s=3), draws=1000, chains=2)
     found = {check.name for check in report.checks if check.status == "fail"}
@@ -131,6 +141,7 @@ def test_each_slip_gets_one_explanation(options, words):
     assert words in found
 
 
+@pytest.mark.pymc
 def test_a_column_shaped_y_is_caught(five):
     with pm.Model() as model:
         pm.Normal("y", five.X @ pm.Normal("w", 0, 2, shape=2), 3, observed=five.y[:, None])
@@ -139,11 +150,12 @@ def test_a_column_shaped_y_is_caught(five):
     with pm.Model() as model:
         noise = pm.Normal.dist(five.X @ pm.Normal("w", 0, 2, shape=2), 3)
         pm.Potential("y", pm.logp(noise, five.y[:, None]))
-    report = blr.check(five, 3, 2, model=model, **BRIEF)
+    report = briefly(five, 3, 2, model=model)
     assert_allclose(report.map, [2.92014, 0.18957], atol=5e-6)
     assert "broadcast" in report.summary
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize(
     ("build", "message"),
     [
@@ -158,6 +170,7 @@ def test_a_model_of_other_unknowns_is_refused(build, message):
         blr.check(SMALL, 3, 2, model=build())
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize(
     ("potentials", "words"),
     [

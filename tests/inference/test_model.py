@@ -23,6 +23,7 @@ def test_plain_find_map_reaches_the_high_precision_answer(name, intercept, compr
     assert_allclose((found - exact.mean) / exact.sd, 0, atol=1e-6)
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize("prior", ["normal", "laplace"])
 @pytest.mark.parametrize("compress", [False, True])
 def test_the_density_is_the_one_on_paper(prior, compress):
@@ -52,6 +53,7 @@ def within_monte_carlo_error(draws, mean, sd, effective):
     assert_allclose(draws.std(axis=0), sd, rtol=4.5 / np.sqrt(2 * effective))
 
 
+@pytest.mark.pymc
 def test_pymc_s_own_functions_work_on_it(five_with_intercept):
     data, new = five_with_intercept, np.array([[-3.0], [4.0], [20.0]])
     with blr.build_model(data, 3, 2) as model:
@@ -86,6 +88,7 @@ def test_bad_input_never_reaches_pymc(five):
             blr.build_model(*arguments, **options)
 
 
+@pytest.mark.pymc
 def test_set_data_predicts_new_rows(five_with_intercept):
     data, new = five_with_intercept, np.array([[-3.0], [4.0], [20.0]])
     post = blr.posterior(data, 3, 2)
