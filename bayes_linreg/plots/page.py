@@ -238,6 +238,8 @@ def _our_settings(background: ColorType, font_size: float) -> dict[str, Any]:
     ours = {key: value for key, value in OUR_SETTINGS.items() if not _caller_set(key)}
     for key in ours.keys() & FONT_SETTINGS:
         ours[key] *= font_size / FONT_SIZE
+    if not _caller_set("axes.titlepad"):  # a large tick label reaches further above its panel
+        ours["axes.titlepad"] = rc["axes.titlepad"] * max(1, font_size / FONT_SIZE)
 
     dark = _is_dark(background)
     if dark == _is_dark(rc["text.color"]):  # the text would be invisible

@@ -83,6 +83,14 @@ def test_names_stay_text_and_nothing_else_changes(plot, sparse):
     assert printed >= set(names)
 
 
+@pytest.mark.pymc
+def test_a_large_title_clears_a_tick_at_the_very_top(sparse):
+    with matplotlib.rc_context({"font.size": 40}):
+        figure = blr.plot_diagnostics(sparse, sparse.names[-3:])
+    figure.axes[0].set(ylim=(-2.5, 2.5), yticks=[-2.5, 0, 2.5])
+    assert not faults(figure)
+
+
 def test_a_tight_crop_keeps_all_the_text(five):
     figure = blr.plot_forest(blr.fit(five, 3, 2))
     crop = figure.get_tightbbox().transformed(figure.dpi_scale_trans).padded(1)

@@ -13,16 +13,18 @@ TARGET = "</title><img src=x onerror=alert(1)>"
 NAMES = ["<script>alert(1)</script>", "$x_1$", "a/b", "=1+1", "y", "w", "{{ 7*7 }} é", "intercept"]
 
 
+def run_check(folder):
+    options = "--noise-sd 1 --prior-sd 1 --draws 500 --tune 200 --chains 2 --out"
+    table = str(folder / "t.csv")
+    assert main(["check", table, "--target", TARGET, *options.split(), str(folder)]) == 0
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("awkward")
     values = np.random.default_rng(0).normal(size=(30, len(NAMES) + 2))
     pd.DataFrame(values, columns=[*NAMES, "w", TARGET]).to_csv(folder / "t.csv", index=False)
-    options = "--noise-sd 1 --prior-sd 1 --draws 500 --chains 2 --out"
-    assert (
-        main(["check", str(folder / "t.csv"), "--target", TARGET, *options.split(), str(folder)])
-        == 0
-    )
+    run_check(folder)
     return folder
 
 
@@ -55,9 +57,9 @@ def test_the_page_in_a_browser(folder):
 
 
 @pytest.mark.pymc
-def test_the_same_seed_gives_the_same_files(tmp_path):
-    runs = []
-    for _ in range(2):
-        main(["check", "line", "--draws", "50", "--tune", "20", "--out", str(tmp_path)])
-        runs.append([(tmp_path / name).read_bytes() for name in ("report.html", "result.json")])
-    assert runs[0] == runs[1]
+def test_the_same_seed_gives_the_same_files(folder):
+    paths = folder / "report.html", folder / "result.json"
+    first = [path.read_bytes() for path in paths]
+    paths[0].write_text("to be replaced")
+    run_check(folder)
+    assert [path.read_bytes() for path in paths] == first
