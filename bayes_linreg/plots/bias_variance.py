@@ -118,7 +118,7 @@ def plot_bias_variance(
     bias = noiseless.factor.z - average_weights @ noiseless.factor.R.T  # rotated by the QR
     bias_squared = np.sum(bias**2, axis=1) / total_weight
     # The fitted values are Hy, so their variances sum to σ² tr H².
-    trace = np.sum(found.kept(grid) ** 2, axis=1) + data.intercept
+    trace = np.sum(found.shrinkage(grid) ** 2, axis=1) + data.intercept
     variance = sigma**2 * trace / total_weight
     total = bias_squared + variance
     noise = sigma**2 * data.n_rows / total_weight

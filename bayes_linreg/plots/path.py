@@ -158,7 +158,7 @@ def _ridge_path(data: Dataset, own: list[float], against: str) -> WeightPath:
 
 
 def _ridge_dof(data: Dataset, penalties: Array) -> Array:
-    return spectrum(data.factor).kept(penalties).sum(axis=1) + data.intercept
+    return spectrum(data.factor).shrinkage(penalties).sum(axis=1) + data.intercept
 
 
 def _lasso_path(data: Dataset, own: list[float], against: str) -> WeightPath:
@@ -252,7 +252,9 @@ def _draw_penalty_posterior(ax: Axes, data: Dataset, penalty: Marginal, against:
     density = penalty.pdf(x) * x  # of log λ
     if against == "dof":
         found = spectrum(data.factor)
-        density /= np.sum(found.kept(x) * found.lost(x), axis=1)  # |d dof / d log λ|
+        density /= np.sum(
+            found.shrinkage(x) * found.one_minus_shrinkage(x), axis=1
+        )  # |d dof / d log λ|
         x = _ridge_dof(data, x)
         ends = _ridge_dof(data, ends)
 
