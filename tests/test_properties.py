@@ -107,6 +107,7 @@ def test_the_rounding_bound_holds_at_any_condition_number(digits, prior_power, s
 
 
 @pytest.mark.parametrize("digits", range(0, 15, 2))
+@pytest.mark.pymc
 def test_ill_conditioning_never_makes_a_wrong_pass_or_fail(digits):
     data, s = conditioned(digits, seed=digits, intercept=digits % 4 == 0), 0.01 * 10.0**digits
     exact = blr.fit(data, 0.01, s)

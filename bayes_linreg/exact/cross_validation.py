@@ -133,7 +133,7 @@ def cross_validate(
         dof = np.count_nonzero(slopes, axis=1)
     else:
         path = partial(_ridge_path, grid)
-        dof = svd.kept(grid).sum(axis=1)
+        dof = svd.shrinkage(grid).sum(axis=1)
     dof = dof + float(data.intercept)
 
     labels = None
@@ -187,7 +187,7 @@ def _leave_one_out(data: Dataset, svd: Spectrum, penalties: Array) -> MeanEstima
     if svd.space.rank == data.factor.free_rows:
         fitted_exactly = np.arange(data.n_rows)
     else:
-        hat = RidgeHat(svd.lost(penalties), svd.projections)
+        hat = RidgeHat(svd.one_minus_shrinkage(penalties), svd.projections)
         intercept_leverage = data.intercept / data.factor.total_weight
         for block, terms in _rows_of_u(data, data.factor, svd, len(penalties)):
             fits, under_ml[block] = hat.fits(terms, intercept_leverage * data.row_weights_at(block))
@@ -258,7 +258,7 @@ def _generalized(factor: Factor, svd: Spectrum, penalties: Array) -> MeanEstimat
     """
     ml_dof = factor.free_rows - svd.space.rank
     if ml_dof:
-        complements = svd.lost(penalties)
+        complements = svd.one_minus_shrinkage(penalties)
         ml_rss = svd.space.residual**2
     else:
         complements = _relative_complements(svd, penalties)

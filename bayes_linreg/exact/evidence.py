@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from scipy.optimize import brentq
 
 from bayes_linreg.arguments import implied_noise_sd
-from bayes_linreg.assumptions import Assumptions
+from bayes_linreg.assumptions import Assumptions, Scales
 from bayes_linreg.data.dataset import Dataset, dataset
-from bayes_linreg.data.factor import norms
+from bayes_linreg.data.factor import Factor, norms
 from bayes_linreg.data.validation import Array, positive, scales
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.gaussian import GaussianPosterior
-from bayes_linreg.exact.row_space import rounding_level
 from bayes_linreg.exact.spectrum import spectrum
 
 NO_NOISE = (
@@ -29,6 +26,11 @@ UNDECIDED = (
     "The evidence is the same for many values of σ and s, so these data cannot choose them. "
     "Give two of noise_sd, prior_sd and penalty (--noise-sd, --prior-sd, --penalty)."
 )
+# The scan is over log(σ/s). Each shrinkage factor changes over a range of several units of it.
+SCAN_STEP = 0.1
+SCAN_BELOW = 50  # under the smallest scale in the problem: past any σ that can be told from 0
+SCAN_ABOVE = 20  # over the largest scale: there every shrinkage factor is below ε
+TIE = 1e-10  # two log evidences that agree this closely may differ only by rounding
 
 
 def maximize_evidence(
@@ -37,7 +39,7 @@ def maximize_evidence(
     prior_sd: float | None = None,
     penalty: float | None = None,
 ) -> GaussianPosterior:
-    """The posterior at the σ and s of greatest evidence, holding fixed whatever is given.
+    """Return the posterior at the σ and s of greatest evidence, holding fixed whatever is given.
 
     Any two of σ, s and λ = σ²/s² fix the third, and leave nothing to maximise.
     """
@@ -47,85 +49,91 @@ def maximize_evidence(
 
 
 def best_scales(
-    data: Dataset, noise_sd: Any = None, prior_sd: Any = None, penalty: Any = None
+    data: Dataset,
+    noise_sd: float | None = None,
+    prior_sd: float | None = None,
+    penalty: float | None = None,
 ) -> tuple[float, float]:
+    """Return the σ and s of greatest evidence that agree with whatever is given."""
     sigma = None if noise_sd is None else positive(noise_sd, "noise_sd")
     s = None if prior_sd is None else positive(prior_sd, "prior_sd")
     ratio = None if penalty is None else positive(penalty, "penalty") ** 0.5  # σ/s
     if sigma and s:
-        return scales(implied_noise_sd(sigma, s, penalty) if ratio else sigma, s)
+        if penalty is not None:
+            sigma = implied_noise_sd(sigma, s, penalty)
+        return scales(sigma, s)
+
     if ratio is None:
-        ratio = _best_ratio(Evidence(data, sigma, s))
+        ratio = EvidenceProfile(data.factor, sigma, s).best_ratio()
+    if s:
+        return scales(s * ratio, s)
     if sigma is None:
-        sigma = s * ratio if s else Evidence(data, None, None).best_noise_sd(ratio)
-    return scales(sigma, s or sigma / ratio)
+        sigma = float(EvidenceProfile(data.factor, None, None).best_noise_sd(ratio))
+    return scales(sigma, sigma / ratio)
 
 
-class Evidence:
-    """The log evidence along t = log(σ/s), with σ given, implied by s, or at its best.
+class EvidenceProfile:
+    """The log evidence along t = log(σ/s), with σ given, implied by a given s, or at its best."""
 
-    Along the singular vector uᵢ of X, y has variance σ² + s²eᵢ; in all other directions σ².
-    """
-
-    def __init__(self, data: Dataset, sigma: float | None, s: float | None) -> None:
-        factor, self.sigma, self.s = data.factor, sigma, s
-        self.n, found = factor.free_rows, spectrum(factor)
-        self.log_singular = np.log(found.singular)
-        # What is only rounding must count as zero, or an exact fit would yield σ = 1e-16.
-        noise = rounding_level(factor) * factor.lengths[-1]
-        residual = found.space.residual if found.space.residual > noise else 0.0
-        self.unit = float(norms(factor.z))  # working in units of ‖y‖ keeps squares in range
-        if self.unit <= noise:
-            self.unit, self.squares, self.rss = sigma or 1.0, np.zeros_like(found.singular), 0.0
-        else:
-            self.squares = (found.projections / self.unit) ** 2
-            self.rss = (residual / self.unit) ** 2
-        if not (sigma or self.rss or self.squares.any()):
+    def __init__(self, factor: Factor, sigma: float | None, s: float | None) -> None:
+        self.sigma = sigma
+        self.s = s
+        self.n = factor.free_rows
+        self.svd = spectrum(factor).without_rounding(factor)
+        length_of_y = np.hypot(norms(self.svd.projections), self.svd.space.residual)
+        if not (length_of_y or sigma):
             raise InputError(NO_NOISE)
+        self.log_unit = np.log(length_of_y or sigma)
 
-    def __call__(self, t: float) -> tuple[float, float]:
-        """The log evidence up to a constant, and its slope in t."""
-        log_lost = -np.logaddexp(0, 2 * (self.log_singular - t))  # log λ/(e + λ)
-        lost, kept = np.exp(log_lost), -np.expm1(log_lost)
-        misfit = self.rss + self.squares @ lost  # ‖y − Xm‖² + λ‖m‖²
-        if self.s:
-            log_variance = 2 * (np.log(self.s) + t - np.log(self.unit))
-        else:
-            log_variance = 2 * np.log(
-                self.sigma / self.unit if self.sigma else np.sqrt(misfit / self.n)
-            )
-        precision = np.exp(min(-log_variance, 600))
-        value = (log_lost.sum() - self.n * log_variance - misfit * precision) / 2
-        if self.s:  # σ moves: ‖y − Xm‖²/σ² against n − dof
-            return value, (self.rss + self.squares @ lost**2) * precision - (self.n - kept.sum())
-        return value, kept.sum() - self.squares @ (lost * kept) * precision  # dof against ‖m‖²/s²
+    @np.errstate(over="ignore")  # at the ends of the scan, where the evidence is rightly 0
+    def best_ratio(self) -> float:
+        """Find the best σ/s. There may be several peaks, so scan first and then solve."""
+        scan = self._scan()
+        values = self.svd.log_evidence(*self._scales_at(scan), self.n)
+        values += self.n * self.log_unit  # so that a tie does not depend on the units of y
+        best = values.argmax()
+        tied = values >= values[best] - TIE * (1 + abs(values[best]))
+        if tied[0] and tied[-1]:
+            raise InputError(UNDECIDED)
+        if tied[0]:
+            raise InputError(NO_NOISE)
+        if tied[-1]:
+            raise InputError(NO_SIGNAL)
 
-    def best_noise_sd(self, ratio: float) -> float:
-        """σ² = (‖y − Xm‖² + λ‖m‖²) / n."""
-        lost = np.exp(-np.logaddexp(0, 2 * (self.log_singular - np.log(ratio))))
-        return self.unit * float(np.sqrt((self.rss + self.squares @ lost) / self.n))
+        low = scan[best - 1]
+        high = scan[best + 1]
+        if not self._slope(low) > 0 > self._slope(high):  # flat to within rounding
+            return float(np.exp(scan[best]))
+        return float(np.exp(brentq(self._slope, low, high, xtol=1e-14)))
 
-    def grid(self) -> Array:
-        """Values of t that reach well past every scale in the problem, on both sides."""
-        marks = [*self.log_singular] or [0.0]
+    def best_noise_sd(self, ratio: Array | float) -> Array:
+        """Return σ = √((‖y − Xm‖² + λ‖m‖²) / n) for each σ/s, where m is the posterior mean."""
+        relative_sds = self.svd.projection_sds(ratio, 1.0) / np.asarray(ratio)[..., None]
+        along_u = norms(self.svd.projections / relative_sds, axis=-1)
+        return np.hypot(along_u, self.svd.space.residual) / np.sqrt(self.n)
+
+    def _scan(self) -> Array:
+        """Choose values of t that reach well past every scale in the problem, on both sides."""
+        marks = np.log(self.svd.singular).tolist() or [0.0]
         if self.sigma:
-            marks.append(min(marks) + min(0, np.log(self.sigma) - np.log(self.unit)))
+            marks.append(min(marks) + min(0, np.log(self.sigma) - self.log_unit))
         if self.s:
-            marks.append(np.log(self.unit) - np.log(self.s))
-        return np.arange(min(marks) - 50, max(marks) + 20, 0.1)
+            marks.append(self.log_unit - np.log(self.s))
+        return np.arange(min(marks) - SCAN_BELOW, max(marks) + SCAN_ABOVE, SCAN_STEP)
 
+    def _scales_at(self, t: Array | float) -> Scales:
+        if self.s:
+            return Scales(np.exp(np.log(self.s) + t), self.s)
+        sigma = self.sigma or self.best_noise_sd(np.exp(t))
+        return Scales(sigma, np.exp(np.log(sigma) - t))
 
-def _best_ratio(evidence: Evidence) -> float:
-    # The evidence can have several peaks, so scan first and only then solve for a zero slope.
-    grid = evidence.grid()
-    values = np.array([evidence(t)[0] for t in grid])
-    best = int(values.argmax())
-    tied = values[[0, -1]] >= values[best] - 1e-10 * (1 + abs(values[best]))
-    if tied.all():
-        raise InputError(UNDECIDED)
-    if tied.any():
-        raise InputError(NO_NOISE if tied[0] else NO_SIGNAL)
-    low, high = grid[best - 1], grid[best + 1]
-    if not evidence(low)[1] > 0 > evidence(high)[1]:  # flat to within rounding
-        return float(np.exp(grid[best]))
-    return float(np.exp(brentq(lambda t: evidence(t)[1], low, high, xtol=1e-14)))
+    def _slope(self, t: float) -> float:
+        """Differentiate the log evidence by t. A σ that is at its best adds nothing."""
+        sigma, s = self._scales_at(t)
+        sds = self.svd.projection_sds(sigma, s)
+        by_log_sds = (self.svd.projections / sds) ** 2 - 1
+        if not self.s:  # s falls as t grows
+            return -by_log_sds @ (s * self.svd.singular / sds) ** 2
+        other_directions = self.n - self.svd.space.rank
+        from_residuals = (self.svd.space.residual / sigma) ** 2 - other_directions
+        return by_log_sds @ (sigma / sds) ** 2 + from_residuals

@@ -80,7 +80,7 @@ def maximum_likelihood(data: Dataset) -> MaximumLikelihood:
 
     # The standard errors are the roots of the diagonal of σ²(XᵀX)⁻¹, and TᵀT = XᵀX.
     each = form.every_weight
-    from_slopes = norms(solve_triangular(solution.T, each.seen.T, trans="T"))
+    from_slopes = norms(solve_triangular(solution.T, each.row_space.T, trans="T"))
     from_intercept = norms(each.flat, axis=1)
     standard_errors = residual_sd * np.hypot(from_slopes, from_intercept)
     if dof and rank < len(data.names):

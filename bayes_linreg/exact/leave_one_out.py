@@ -74,14 +74,14 @@ def loo_densities(post: RegressionPosterior, data: Dataset) -> Array:
     else:
         spectrum = Spectrum.of(post.form.space)
         sigma, s = np.atleast_1d(*post.gaussian.assumptions.scales)
-    hat = RidgeHat(spectrum.lost((sigma / s) ** 2), spectrum.projections)
+    hat = RidgeHat(spectrum.one_minus_shrinkage((sigma / s) ** 2), spectrum.projections)
     interpolates = post.form.free_rows == spectrum.space.rank
 
     densities = np.empty(data.n_rows)
     for block in row_blocks(data.n_rows, max(len(sigma), len(post.names))):
         rows = post.form.combinations(data.columns.with_ones(data.X[block]), like_data=True)
         v = data.row_weights_at(block)
-        U = np.sqrt(v)[:, None] * rows.seen @ (spectrum.rotation / spectrum.singular)
+        U = np.sqrt(v)[:, None] * rows.row_space @ (spectrum.rotation / spectrum.singular)
         if interpolates:
             fits = hat.fits_where_ml_is_exact(U)
         else:

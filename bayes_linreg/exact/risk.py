@@ -153,16 +153,16 @@ class _Experiment:
         # w and x̄, each with its coordinates along the singular vectors and its null-space part.
         self.w = true_weights[data.columns.penalised]
         self.w_along = self.w @ self.svd.V
-        self.w_null = self.svd.space.unseen(self.w)
+        self.w_null = self.svd.space.null_part(self.w)
         self.x_mean = data.factor.x_mean
         self.x_along = self.x_mean @ self.svd.V
-        self.x_null = self.svd.space.unseen(self.x_mean)
+        self.x_null = self.svd.space.null_part(self.x_mean)
         # The squared error of all weights, for a unit error along each singular vector.
         self.cost = 1 + self.x_along**2
         self.ml_intercept_bias = self.w_null @ self.x_null
 
     def bias_squared(self, penalties: Array) -> Array:
-        bias = self.svd.lost(penalties) * self.w_along
+        bias = self.svd.one_minus_shrinkage(penalties) * self.w_along
         intercept_bias = bias @ self.x_along + self.ml_intercept_bias
         return np.sum(bias**2, axis=1) + self.w_null @ self.w_null + intercept_bias**2
 
@@ -210,7 +210,7 @@ class _Experiment:
 
     def _excess_risk(self, log_penalties: Array | float) -> Array:
         """Subtract ML's risk from ridge's, leaving out the terms that they share."""
-        complements = self.svd.lost(np.exp(np.atleast_1d(log_penalties)))
+        complements = self.svd.one_minus_shrinkage(np.exp(np.atleast_1d(log_penalties)))
         bias = complements * self.w_along
         shift = bias @ self.x_along
         added_bias = np.sum(bias**2, axis=1) + shift * (shift + 2 * self.ml_intercept_bias)

@@ -19,7 +19,7 @@ from bayes_linreg.exact.lasso import LassoMode
 from bayes_linreg.exact.least_squares import MaximumLikelihood
 from bayes_linreg.exact.regression import RegressionPosterior
 from bayes_linreg.exact.spectrum import spectrum
-from bayes_linreg.fitting.hyperparameters import Settled
+from bayes_linreg.fitting.hyperparameters import Hyperparameters
 from bayes_linreg.fitting.outliers import outlier_warnings
 from bayes_linreg.fitting.posterior import posterior_under
 
@@ -37,16 +37,19 @@ TAIL = 0.001  # two estimates of σ disagree if their ranges between these tails
 
 
 def warnings(
-    data: Dataset, settled: Settled, exact: RegressionPosterior | LassoMode, ml: MaximumLikelihood
+    data: Dataset,
+    chosen: Hyperparameters,
+    exact: RegressionPosterior | LassoMode,
+    ml: MaximumLikelihood,
 ) -> Iterator[str]:
     yield from exact.warnings
     yield from outlier_warnings(data)
     about_units = list(_units_decide_the_fit(data, exact.gaussian))
     yield from about_units
     if isinstance(exact, LassoMode):
-        yield from _chosen_for_ridge(settled)
+        yield from _chosen_for_ridge(chosen)
     elif not about_units:  # mending the units would change these anyway
-        yield from _intervals_too_narrow(data, settled.origins, exact.gaussian)
+        yield from _intervals_too_narrow(data, chosen.origins, exact.gaussian)
         yield from _prior_at_odds(exact, ml)
     yield from _nearly_collinear(data, ml)
 
@@ -112,7 +115,7 @@ def _under_standardised_prior(
     svd = spectrum(data.factor.rescaled(np.zeros(len(sds)), sds))
 
     def excess_dof(log_penalty: float) -> float:
-        return svd.kept(np.exp([log_penalty])).sum() + data.intercept - post.effective_dof
+        return svd.shrinkage(np.exp([log_penalty])).sum() + data.intercept - post.effective_dof
 
     low, high = np.log(svd.penalty_grid(2))
     if not excess_dof(low) > 0 > excess_dof(high):
@@ -196,11 +199,11 @@ def _prior_at_odds(post: RegressionPosterior, ml: MaximumLikelihood) -> Iterator
         )
 
 
-def _chosen_for_ridge(settled: Settled) -> Iterator[str]:
-    if settled.selection:
-        for_ridge = settled.selection.estimator == "ridge"
+def _chosen_for_ridge(chosen: Hyperparameters) -> Iterator[str]:
+    if chosen.selection:
+        for_ridge = chosen.selection.estimator == "ridge"
     else:
-        for_ridge = "evidence" in settled.origins
+        for_ridge = "evidence" in chosen.origins
     if for_ridge:
         yield (
             "The penalty was chosen for ridge, not for the lasso, so it may keep too many or too "

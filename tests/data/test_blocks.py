@@ -90,6 +90,11 @@ def test_what_needs_the_rows_says_so():
     ):
         with pytest.raises(blr.InputError, match="needs the rows"):
             call()
+
+
+@pytest.mark.pymc
+def test_check_passes_on_the_factor_alone_and_says_so():
+    data = blr.Dataset.from_blocks(blocks(random_data(600, 4)))
     report = blr.check(data, **QUICK)
     assert report.verdict == "pass"
     assert "could not revisit" in repr(report).replace("\n", " ")

@@ -75,3 +75,11 @@ def test_any_two_fix_the_third(five):
     assert blr.maximize_evidence(five, prior_sd=2, penalty=2.25).noise_sd == 3
     with pytest.raises(blr.InputError, match="only two"):
         blr.maximize_evidence(five, 3, 2, penalty=1)
+
+
+@pytest.mark.parametrize("noise_sd", [1e-20, 1e-135])
+def test_with_next_to_no_noise_wide_data_give_the_prior_sd_in_closed_form(noise_sd):
+    # y is then N(0, s²XXᵀ), so s² = yᵀ(XXᵀ)⁻¹y / n.
+    data = random_data(8, 12)
+    expected = np.sqrt(data.y @ np.linalg.solve(data.X @ data.X.T, data.y) / 8)
+    assert blr.maximize_evidence(data, noise_sd).prior_sd == pytest.approx(expected, rel=1e-9)
