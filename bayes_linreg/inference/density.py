@@ -10,6 +10,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pymc.blocking import DictToArrayBijection, RaveledVars
+from pymc.logprob.utils import replace_rvs_by_values
 from pymc.pytensorf import join_nonshared_inputs
 from pytensor.gradient import jacobian
 from pytensor.graph.replace import graph_replace
@@ -133,7 +134,9 @@ class SplitDensity:
         values |= _cut(self._theta, scale_rvs, variables.shapes)
 
         scales = pt.stack([zero(), *variables.scales.values()])[1:]  # there may be none to stack
-        weights, self._scales = graph_replace([variables.weights, scales], values, strict=False)
+        weights, self._scales = replace_rvs_by_values(
+            [variables.weights, scales], rvs_to_values=values
+        )
         self._weights = self._compiled(weights)
 
         terms = log_terms(model, values)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import bayes_linreg as blr
 from bayes_linreg import priors
-from tests.checks.judging import briefly, judged
+from tests.checks.judging import briefly, diagnosed, judged
 from tests.problems import SMALL, by_hand, statuses
 
 X, Y, V = SMALL.X, SMALL.y, np.linspace(0.5, 3, 12)
@@ -137,6 +137,19 @@ def test_planted_mistakes_fail_and_are_named(meant, noise, words):
 def test_mistakes_in_a_general_prior_are_named(meant, prior, words):
     (said,) = judged(blr.fit(SMALL, 3, **meant), by_hand(prior=prior)).diagnosis
     assert words in said
+
+
+@pytest.mark.pymc
+def test_mistakes_are_named_with_both_scales_unknown():
+    def with_a_variance():
+        return pm.Normal("w", 0, pm.HalfNormal("prior_sd", 2) ** 2, shape=3)
+
+    exact = blr.fit(SMALL, priors.HalfNormal(2), priors.HalfNormal(2))
+    model = with_noise(lambda: pm.HalfNormal("noise_sd", 1), with_a_variance)
+    in_prior, in_hyperprior = diagnosed(exact, model)
+    assert in_prior.startswith("At prior_sd = ")
+    assert "that is its square" in in_prior
+    assert in_hyperprior == "Your prior on noise_sd is not HalfNormal(2)."
 
 
 def scalars(likelihood):
