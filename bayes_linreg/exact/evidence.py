@@ -81,9 +81,10 @@ class EvidenceProfile:
         self.n = factor.free_rows
         self.svd = spectrum(factor).without_rounding(factor)
         length_of_y = np.hypot(norms(self.svd.projections), self.svd.space.residual)
-        if not (length_of_y or sigma):
+        unit = length_of_y or sigma
+        if not unit:
             raise InputError(NO_NOISE)
-        self.log_unit = np.log(length_of_y or sigma)
+        self.log_unit = np.log(unit)
 
     @np.errstate(over="ignore")  # at the ends of the scan, where the evidence is rightly 0
     def best_ratio(self) -> float:

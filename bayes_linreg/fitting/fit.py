@@ -70,4 +70,4 @@ def reference(data: Dataset, assumptions: Assumptions) -> RegressionPosterior | 
         return posterior_under(assumptions, data.columns, data.factor, data.warnings)
     same_sd = Assumptions.ridge(data.columns, assumptions.noise_sd, assumptions.prior_sd)
     gaussian = GaussianPosterior.under(same_sd, data.columns, data.factor, data.warnings)
-    return LassoMode(lasso(data, assumptions.l1_penalty), gaussian)
+    return LassoMode(lasso(data, assumptions.scales.l1_penalty), gaussian)
