@@ -11,7 +11,8 @@ import pymc as pm
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from bayes_linreg.arguments import is_plain
+from bayes_linreg.arguments import PerWeight, PriorWidth, is_plain
+from bayes_linreg.assumptions import Scale
 from bayes_linreg.checks.judge import judge, judge_lasso
 from bayes_linreg.checks.model_faults import diagnose, scales_in
 from bayes_linreg.checks.monte_carlo import missed_tails
@@ -28,7 +29,6 @@ from bayes_linreg.inference.model import linear_model
 from bayes_linreg.inference.run import ModeFinder, Progress, Settings, run, silent
 from bayes_linreg.inference.runtime import running_pymc
 from bayes_linreg.inference.variables import identify
-from bayes_linreg.priors import ScalePrior
 
 COMPRESS_ABOVE = 20_000  # cells of X: from here on the real rows slow the sampler noticeably
 MOST_LABELS = 12  # a remark lists no more of a user's names than this
@@ -36,15 +36,15 @@ MOST_LABELS = 12  # a remark lists no more of a user's names than this
 
 def check(
     data: Dataset,
-    noise_sd: float | ScalePrior | None = None,
-    prior_sd: ArrayLike | ScalePrior | None = None,
+    noise_sd: Scale | None = None,
+    prior_sd: PriorWidth | None = None,
     *,
-    penalty: ArrayLike | None = None,
+    penalty: PerWeight | None = None,
     prior: str = "normal",
-    prior_mean: ArrayLike | None = None,
-    prior_cov: ArrayLike | None = None,
+    prior_mean: PerWeight | None = None,
+    prior_cov: PerWeight | None = None,
     select: str | None = None,
-    folds: Any = 5,
+    folds: ArrayLike = 5,
     model: pm.Model | None = None,
     draws: int = 1000,
     tune: int = 200,
@@ -216,7 +216,7 @@ def _check_user_model(
 def _undetermined_scales(arguments: dict[str, Any]) -> list[str]:
     """Which of σ and s to read from the user's model, since the arguments leave them open."""
     names = ["noise_sd", "prior_sd"]
-    if arguments["prior"] == "weak" or not all(is_plain(arguments[name]) for name in names):
+    if arguments["prior"] == "weak" or not is_plain(*(arguments[name] for name in names)):
         return []
     if arguments["prior_cov"] is not None or arguments["select"] is not None:
         return []
@@ -273,15 +273,15 @@ def check_fit(
 
 def build_model(
     data: Dataset,
-    noise_sd: float | ScalePrior | None = None,
-    prior_sd: ArrayLike | ScalePrior | None = None,
+    noise_sd: Scale | None = None,
+    prior_sd: PriorWidth | None = None,
     *,
-    penalty: ArrayLike | None = None,
+    penalty: PerWeight | None = None,
     prior: str = "normal",
-    prior_mean: ArrayLike | None = None,
-    prior_cov: ArrayLike | None = None,
+    prior_mean: PerWeight | None = None,
+    prior_cov: PerWeight | None = None,
     select: str | None = None,
-    folds: Any = 5,
+    folds: ArrayLike = 5,
     seed: int = 0,
     compress: bool = False,
 ) -> pm.Model:
