@@ -1,9 +1,16 @@
+import gc
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import bayes_linreg as blr
+
+
+def pytest_collection_finish():
+    # PyTensor's graphs start many collections, and each would walk every imported module.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

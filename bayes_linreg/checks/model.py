@@ -59,8 +59,7 @@ def check_model(
 def _unknowns(post: ModelPosterior) -> ModelVariables:
     model, reading = post.model, post.reading
     weights = [
-        model[x.graph.name] - _centring_shift(post, x.graph.name, model.__getitem__)
-        for x in reading.weights
+        model[x.graph.name] - reading.centring.shift(x.graph.name, model) for x in reading.weights
     ]
     scales = {
         label: model[x.graph.name].ravel()[j]
@@ -73,19 +72,11 @@ def _unknowns(post: ModelPosterior) -> ModelVariables:
     )
 
 
-def _centring_shift(post: ModelPosterior, name: str, values: Callable[[str], Any]) -> Any:
-    """Bambi samples the intercept of centred columns. It reports that minus this."""
-    shapes = {x.name: x.shape for x in post.reading.weights + post.reading.scales}
-    return sum(
-        (values(term) * means.reshape(shapes[term])).sum(axis=tuple(range(-len(shapes[term]), 0)))
-        for term, means in post.reading.centring.get(name, {}).items()
-    )
-
-
 def _recentred(post: ModelPosterior, draws: xr.Dataset, sign: int) -> xr.Dataset:
     """From Bambi's sampled intercepts to its reported ones if `sign` is −1, and back if it is 1."""
+    values = {name: array.values for name, array in draws.items()}
     for name in post.reading.centring:
-        draws[name] = draws[name] + sign * _centring_shift(post, name, lambda x: draws[x].values)
+        draws[name] = draws[name] + sign * post.reading.centring.shift(name, values)
     return draws
 
 

@@ -42,7 +42,7 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction(Result):
+class Predictive(Result):
     """What the posterior says about new rows x: about the function xᵀw, and about a new y."""
 
     _function: Marginal
@@ -119,7 +119,7 @@ class Posterior(Result, ABC):
         """Independent draws of the weights and of the scales."""
 
     @abstractmethod
-    def predict(self, X_new: Any) -> Prediction:
+    def predict(self, X_new: Any) -> Predictive:
         """The posterior of the function, and of a new observation, at new rows."""
 
     @abstractmethod

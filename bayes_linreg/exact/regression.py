@@ -20,7 +20,7 @@ from bayes_linreg.data.validation import Array, numbers
 from bayes_linreg.display import Table, counted
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.marginals import Marginal
-from bayes_linreg.exact.posterior import Posterior, Prediction, Sample
+from bayes_linreg.exact.posterior import Posterior, Predictive, Sample
 from bayes_linreg.exact.standard_form import Combinations, StandardForm
 from bayes_linreg.priors import ScalePrior
 
@@ -128,14 +128,14 @@ class RegressionPosterior(Posterior):
         rows = np.atleast_2d(self._read(combinations))
         return self._marginal(self.form.combinations(rows))
 
-    def predict(self, X_new: ArrayLike, *, row_weights: ArrayLike = 1.0) -> Prediction:
+    def predict(self, X_new: ArrayLike, *, row_weights: ArrayLike = 1.0) -> Predictive:
         """Predict at rows in the original units. A DataFrame is matched by column name.
 
         A new observation has noise of variance σ²/v, where v is its entry of `row_weights`.
         """
         return self.predict_design(self.columns.rows(X_new), row_weights)
 
-    def predict_design(self, X: Array, row_weights: ArrayLike = 1.0) -> Prediction:
+    def predict_design(self, X: Array, row_weights: ArrayLike = 1.0) -> Predictive:
         """`textbook.predictive`, at rows that are already transformed and scaled as `data.X` is."""
         v = numbers(row_weights, "row_weights")
         if v.shape not in ((), (len(X),)) or (v <= 0).any():
@@ -143,7 +143,7 @@ class RegressionPosterior(Posterior):
         noise = v**-0.5  # each row's noise sd, in units of σ
         rows = self.form.combinations(self.columns.with_ones(X), like_data=True)
         observation = partial(self._marginal, rows, np.broadcast_to(noise, len(X)))
-        return Prediction(self._marginal(rows), observation, self._rms_noise * noise)
+        return Predictive(self._marginal(rows), observation, self._rms_noise * noise)
 
     @property
     def _rms_noise(self) -> float:

@@ -176,7 +176,3 @@ def _by_pivoting(factor: Factor, lengths: Array) -> RowSpace:
 def _triangular(Z: Array, z: Array, residual: float, V: Array) -> RowSpace:
     both = triangulate(np.column_stack([Z, z]))
     return RowSpace(both[:, :-1], both[:, -1], residual, V)
-
-
-RowSpace.seen = RowSpace.coordinates  # type: ignore  # OLD NAME
-RowSpace.unseen = RowSpace.null_part  # type: ignore  # OLD NAME

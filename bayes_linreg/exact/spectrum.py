@@ -97,10 +97,6 @@ class Spectrum:
         elsewhere = others * np.log(sigma) + np.divide(self.space.residual, sigma) ** 2 / 2
         return -along_U - elsewhere
 
-    kept = shrinkage  # OLD NAME
-    lost = one_minus_shrinkage  # OLD NAME
-    seen_path = coordinate_path  # OLD NAME
-
 
 def spectrum(factor: Factor) -> Spectrum:
     return Spectrum.of(row_space(factor))

@@ -44,8 +44,6 @@ class Combinations(NamedTuple):
     def take(self, rows: slice | NDArray[np.intp]) -> Combinations:
         return Combinations(*(part[rows] for part in self))
 
-    seen = property(lambda self: self.row_space)  # OLD NAME
-
 
 class Basis(NamedTuple):
     """The columns of L and F together."""

@@ -38,9 +38,6 @@ class Hyperparameters(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-Settled = Hyperparameters  # OLD NAME
-
-
 def choose_hyperparameters(
     data: Dataset,
     noise_sd: Scale | None,

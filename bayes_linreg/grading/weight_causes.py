@@ -90,7 +90,7 @@ class RidgePath:
 
     def at(self, penalties: Array) -> Array:
         """Return a row of weights for each penalty, with any intercept first."""
-        return self.report(self.form.weights(self.spectrum.seen_path(penalties)))
+        return self.report(self.form.weights(self.spectrum.coordinate_path(penalties)))
 
     def penalties_for(self, w: Array, tolerance: Array) -> PenaltyRange | None:
         """Find the range of λ that gives w, which may leave out the intercept."""

@@ -16,20 +16,30 @@ def log_terms(
     values: Mapping[TensorVariable, TensorVariable] | None = None,
     *,
     jacobian: bool = False,
+    any_shape: bool = False,
 ) -> dict[TensorVariable, TensorVariable]:
     """The log density of each variable and each Potential, summed over its entries.
 
     `values` has an expression for each free variable, on the scale on which it was declared, so
     the terms hold no transform. Without it, they are functions of the transformed variables that
     PyMC itself moves in, and `jacobian` adds the Jacobians of those transforms.
+
+    PyMC rejects some observations that broadcast against their mean, such as a column against a
+    row. `any_shape` lets them through, for a Normal or MvNormal likelihood.
     """
     given = dict(model.rvs_to_values)
     transforms = dict(model.rvs_to_transforms)
     if values is not None:
         given.update(values)
         transforms = {}
+    rvs = list(model.basic_RVs)
+    for rv in model.observed_RVs if any_shape else []:
+        op = rv.owner.op
+        unsized = op(*op.dist_params(rv.owner))
+        rvs[rvs.index(rv)] = unsized
+        given[unsized] = given[rv]
     logps = transformed_conditional_logp(
-        model.basic_RVs, rvs_to_values=given, rvs_to_transforms=transforms, jacobian=jacobian
+        rvs, rvs_to_values=given, rvs_to_transforms=transforms, jacobian=jacobian
     )
     potentials = replace_rvs_by_values(
         model.potentials, rvs_to_values=given, rvs_to_transforms=transforms

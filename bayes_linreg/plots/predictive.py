@@ -38,7 +38,7 @@ DRAWS_FOR_BANDS = 4000  # where the posterior has no closed form
 IN_VIEW = [0.1, 0.9]  # quantiles of a curve's heights: its wild ends may leave the panel
 
 
-class Density(NamedTuple):
+class PredictiveDensity(NamedTuple):
     x: Array
     height: Array
 
@@ -270,8 +270,8 @@ def _draw_replicates(ax: Axes, source: str, y: Array, simulated: Array, noise_sd
     ax.set_xlim(padded([*np.quantile(simulated, [0.01, 0.99]), observed.x[0], observed.x[-1]]))
 
 
-def _kernel_density(values: Array, fallback_sd: float) -> Density:
+def _kernel_density(values: Array, fallback_sd: float) -> PredictiveDensity:
     """Smooth the values by Scott's rule. If all are equal, the fallback serves as their sd."""
     bandwidth = (values.std() or fallback_sd) * len(values) ** -0.2
     x = np.linspace(values.min() - 3 * bandwidth, values.max() + 3 * bandwidth, 200)
-    return Density(x, stats.norm.pdf(x[:, None], values, bandwidth).mean(axis=1))
+    return PredictiveDensity(x, stats.norm.pdf(x[:, None], values, bandwidth).mean(axis=1))

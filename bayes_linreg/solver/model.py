@@ -9,18 +9,18 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pytensor.graph.traversal import ancestors
 
 from bayes_linreg.data.validation import Array, numbers
 from bayes_linreg.errors import InputError
+from bayes_linreg.inference.logp import log_terms
 from bayes_linreg.solver.bambi import Centring
 from bayes_linreg.solver.expansion import OFFSET, Expander, NotLinear
 from bayes_linreg.solver.graphs import Snapshot, batched, inputs_of, interpreted
 from bayes_linreg.solver.terms import Block, Rows, Term
-from bayes_linreg.solver.variables import Variable, family, parameters
+from bayes_linreg.solver.variables import Variable
 
 
 class Arrays(NamedTuple):
@@ -157,7 +157,7 @@ class LinearGaussianModel:
         """Each free variable, in its shape. `centred` gives Bambi's intercept as its graph does."""
         values = _split(self.weights, weights) | _split(self.scales, theta)
         for x in self.weights if centred else []:
-            values[x.name] = values[x.name] + self._shift(x, values)
+            values[x.name] = values[x.name] + self.centring.shift(x.graph.name, values)
         return values
 
     def pick(self, values: Mapping[str, Any], centred: bool) -> tuple[Array, Array]:
@@ -170,19 +170,15 @@ class LinearGaussianModel:
         if len(leading) > 1:
             raise InputError("The variables have different numbers of draws.")
         [shape] = leading
-        weights = [given[x.name] - (self._shift(x, given) if centred else 0) for x in self.weights]
+        weights = [
+            given[x.name] - (self.centring.shift(x.graph.name, given) if centred else 0)
+            for x in self.weights
+        ]
         theta = [
-            given[x.graph.name] + (0 if centred else self._shift(x, given)) for x in self.scales
+            given[x.graph.name] + (0 if centred else self.centring.shift(x.graph.name, given))
+            for x in self.scales
         ]
         return _join(weights, shape), _join(theta, shape)
-
-    def _shift(self, variable: Variable, values: Mapping[str, Array]) -> Any:
-        """Bambi's centred intercept minus the one that it reports; 0 for any other variable."""
-        shapes = {x.name: x.shape for x in self.weights + self.scales}
-        return sum(
-            np.tensordot(values[name], means.reshape(shapes[name]), len(shapes[name]))
-            for name, means in self.centring.get(variable.graph.name, {}).items()
-        )
 
     def deterministics(self, chosen: list[Variable], weights: Array, theta: Array) -> list[Array]:
         call = batched([x.graph for x in self.weights + self.scales], [x.graph for x in chosen])
@@ -190,25 +186,13 @@ class LinearGaussianModel:
 
     def logp(self, weights: Array, theta: Array) -> Array:
         """PyMC's own log density, with no Jacobian. It shares none of the reading above."""
-        model, snapshot = self.model, Snapshot(fixed_shapes=False)
+        snapshot = Snapshot(fixed_shapes=False)
+        free = self.weights + self.scales
         with interpreted():
-            if any(term.broadcast for term in self.terms):
-                # The model's logp rejects some such shapes, so ask each variable without its size.
-                snapshot.copies |= {x: snapshot(model.rvs_to_values[x]) for x in model.observed_RVs}
-                graphs = list(model.potentials)
-                for rv in model.basic_RVs:
-                    observed = rv in model.observed_RVs
-                    unsized = getattr(pm, family(rv)).dist(*parameters(rv)) if observed else rv
-                    graphs.append(pm.logp(unsized, snapshot.copies.get(rv, rv), warn_rvs=False))
-            else:
-                graphs = model.logp(jacobian=False, sum=False)
-            free = self.weights + self.scales
-            leaves = [snapshot.bind(model[x.graph.name], x.start) for x in free]
-            for rv in model.free_RVs:
-                transform = model.rvs_to_transforms[rv]
-                value = transform.forward(rv, *rv.owner.inputs) if transform else rv
-                snapshot.copies[model.rvs_to_values[rv]] = snapshot(value)
-            total = pt.add(*(snapshot(graph).sum() for graph in graphs))
+            values = {self.model[x.graph.name]: self.model[x.graph.name].type() for x in free}
+            leaves = [snapshot.bind(v, x.start) for v, x in zip(values.values(), free, strict=True)]
+            terms = log_terms(self.model, values, any_shape=True)
+            total = pt.add(*(snapshot(term) for term in terms.values()))
             function = pytensor.function(leaves, total, on_unused_input="ignore")
             points = self.values(weights, theta, centred=True).values()
             return np.array([function(*(x[i] for x in points)) for i in range(len(theta))])

@@ -43,7 +43,7 @@ MOST_CELLS = 30_000_000  # rows × weights
 
 def read(model: Any) -> LinearGaussianModel:
     """A PyMC or Bambi model as plain arrays. The model is left as it was."""
-    centring: bambi.Centring = {}
+    centring = bambi.Centring()
     if bambi.is_bambi(model):
         model, centring = bambi.unwrap(model)
     if not isinstance(model, pm.Model):
@@ -246,8 +246,7 @@ class _Reader:
         return leaves
 
     def _shift(self, intercept: str) -> Any:
-        terms = self.centring[intercept].items()
-        return self.snapshot(sum(pt.sum(self.model[name] * means) for name, means in terms))
+        return self.snapshot(self.centring.shift(intercept, self.model))
 
     def _uncentred(self, intercept: str) -> Any:
         return self.snapshot(self.model[intercept] - self._shift(intercept))
