@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bayes_linreg.data.limits import MAGNITUDE
-from bayes_linreg.errors import InputError, unknown
+from bayes_linreg.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -234,9 +234,3 @@ def flag(value: object, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False, not {value!r:.40}.")
     return bool(value)
-
-
-def prior_family(value: object) -> str:
-    if not isinstance(value, str) or value not in ("normal", "laplace"):
-        raise unknown("prior", value, ["normal", "laplace"])
-    return value

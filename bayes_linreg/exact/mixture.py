@@ -250,8 +250,8 @@ class Mixture(Posterior):
 
         # Weights far from the bulk call for a θ between or beyond the posterior's own nodes.
         errors = quadrature.error(np.exp(given_theta.T - result))
-        for i in np.flatnonzero(~(errors < max(1e-6, 10 * self.error))):
-            result[i] = self._log_integral_at(weights[i]) - self.log_evidence
+        for row in np.flatnonzero(~(errors < max(1e-6, 10 * self.error))):
+            result[row] = self._log_integral_at(weights[row]) - self.log_evidence
         return result
 
     def _log_integral_at(self, weights: Array) -> float:

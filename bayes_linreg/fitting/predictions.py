@@ -31,7 +31,7 @@ def with_predictions(fit: Fit, seed: int) -> xr.DataTree:
         tree = fit.posterior.to_datatree(seed=seed)
         drawn = tree["posterior"]
         weights = np.dstack([drawn[name] for name in ("intercept", "w") if name in drawn])
-        scales = {name: drawn[name].values for name in fit.scales}
+        scales = {name: np.asarray(drawn[name]) for name in fit.scales}
     else:
         raise InputError("A Laplace fit has no draws. Use check, which samples its posterior.")
 

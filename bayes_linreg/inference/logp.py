@@ -34,10 +34,10 @@ def log_terms(
         transforms = {}
     rvs = list(model.basic_RVs)
     for rv in model.observed_RVs if any_shape else []:
-        op = rv.owner.op
-        unsized = op(*op.dist_params(rv.owner))
+        family = pm.MvNormal if isinstance(rv.owner.op, pm.MvNormal) else pm.Normal
+        unsized = family.dist(*rv.owner.op.dist_params(rv.owner))
         rvs[rvs.index(rv)] = unsized
-        given[unsized] = given[rv]
+        given[unsized] = given.pop(rv)
     logps = transformed_conditional_logp(
         rvs, rvs_to_values=given, rvs_to_transforms=transforms, jacobian=jacobian
     )

@@ -191,7 +191,8 @@ class LinearGaussianModel:
         with interpreted():
             values = {self.model[x.graph.name]: self.model[x.graph.name].type() for x in free}
             leaves = [snapshot.bind(v, x.start) for v, x in zip(values.values(), free, strict=True)]
-            terms = log_terms(self.model, values, any_shape=True)
+            broadcast = any(term.broadcast for term in self.terms)
+            terms = log_terms(self.model, values, any_shape=broadcast)
             total = pt.add(*(snapshot(term) for term in terms.values()))
             function = pytensor.function(leaves, total, on_unused_input="ignore")
             points = self.values(weights, theta, centred=True).values()
