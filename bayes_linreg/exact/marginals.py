@@ -426,7 +426,7 @@ class Tabulated(Marginal):
         return self._each(_invert, q, entry)
 
     def _take(self, entry: Entries) -> Marginal:
-        return Tabulated(self._moments_of(entry), [self._tables[j] for j in entry.flat])
+        return Tabulated(self._moments_of(entry), [self._tables[j] for j in np.ravel(entry).tolist()])
 
 
 def _density(x: Array, pieces: Sequence[Piece]) -> Array:
