@@ -34,17 +34,85 @@ def read_table(
     missing: Iterable[str | float] | str | float | None = None,
     row_weights: str | int | None = None,
 ) -> Dataset:
-    """Read a CSV, TSV, space-separated or .xlsx file, or a DataFrame.
+    """Read a file or a DataFrame as the data of a regression.
 
-    `target` names the column to explain by all the others; or `formula`, such as
-    "y ~ a + log(b) + C(c)", chooses and transforms columns. Rows with a missing value are dropped,
-    text with few levels becomes indicators, and names, identifiers and dates are left out. The
-    result's `notes` state each such decision.
+    Rows with a missing value are dropped, and text with few levels becomes indicator columns.
+    Names, identifiers, row numbers and dates are left out. Each such decision is stated in the
+    result's ``notes``, and anything that may be wrong with the data in its ``warnings``.
 
-    `decimal` ("." or ",") settles numbers such as 1,234. With `header=False` the columns are x1,
-    x2, … and `target` may be a position, counted from 1. Text is UTF-8 unless `encoding` is given.
-    `sheet` is a name, or a position counted from 1. `missing`, such as ["NA", -200], replaces the
-    usual codes for a missing value. `row_weights` names a column v: row i has variance σ²/vᵢ.
+    Parameters
+    ----------
+    source : str, path or pandas.DataFrame
+        An ``.xlsx`` workbook, or a text file whose cells are separated by commas, semicolons,
+        tabs, bars or spaces. A DataFrame is not changed, and its index is not used as a column.
+    target : str or int, optional
+        The column to explain by all the others, in any letter case. With ``header=False`` it
+        may be a position, counted from 1. It is needed unless ``formula`` names it.
+    formula : str, optional
+        Chooses and transforms columns, as in ``"y ~ a + log(b) + C(c)"``. A dot stands for the
+        columns that would be used without a formula. A formula is Python code, so run only
+        those that you trust.
+    intercept : bool, default True
+        Whether the model has an unpenalised intercept. Without one, the first category keeps
+        an indicator for every level.
+    decimal : {".", ","}, optional
+        The decimal mark for a column that can be read both ways, such as one of ``1,234``.
+    header : bool, default True
+        Whether the table has a row of names. If not, the columns are ``x1``, ``x2`` and so on.
+    encoding : str, optional
+        The encoding of a text file that is not UTF-8, such as ``"cp1252"`` or ``"utf-16"``.
+    sheet : str or int, optional
+        The name of a workbook's sheet, or its position counted from 1. It is needed when
+        several visible sheets have content.
+    missing : str, float or a list of them, optional
+        The codes for a missing value in any column, such as ``["NA", -200]``. They replace the
+        usual ones, which are ``NA``, ``n/a``, ``#N/A``, ``<NA>``, ``NaN``, ``null`` and ``?``.
+        Words match in any letter case, and numbers by value. An empty cell is always missing.
+    row_weights : str or int, optional
+        A column of weights v, so that row i has the noise variance σ²/vᵢ. It is never a
+        predictor. A row whose weight is 0 or missing is dropped.
+
+    Returns
+    -------
+    Dataset
+        The design matrix and the target. It remembers how the columns were made, so a fit to
+        it can predict from a DataFrame with the table's own columns.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or can be read in two ways; if a column of numbers holds a
+        word, or a row holds totals; or if the formula fails. The message names the row or the
+        column, and the remedy.
+
+    See Also
+    --------
+    Dataset : The same from arrays, with nothing left out or converted.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import bayes_linreg as blr
+    >>> flats = pd.DataFrame(
+    ...     {
+    ...         "id": [1, 2, 3, 4, 5],
+    ...         "area": [41.5, 60, None, 72.5, 55],
+    ...         "side": ["north", "south", "north", "north", "south"],
+    ...         "price": [120, 205, 150, 198, 190],
+    ...     }
+    ... )
+    >>> data = blr.read_table(flats, "price")
+    >>> data.names
+    ('intercept', 'area', 'side[south vs north]')
+    >>> print(*data.notes, sep="\\n")
+    Left out 'id': names or identifiers.
+    Dropped 1 row of 5 for missing values: 1 in 'area'.
+    'side' is a category with the baseline 'north'; its levels are 'north', 'south'.
+
+    A formula chooses the columns, and transforms them.
+
+    >>> blr.read_table(flats, formula="log(price) ~ log(area)").names
+    ('intercept', 'log(area)')
     """
     intercept = flag(intercept, "intercept")
     header = flag(header, "header")
