@@ -23,7 +23,33 @@ BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command with these arguments, or those of the process, and return its status."""
+    """Run the ``bayes-linreg`` command from Python.
+
+    Errors are printed to standard error, and are not raised.
+
+    Parameters
+    ----------
+    argv : sequence of str, optional
+        The arguments, without the command's own name. The default is those of this process.
+
+    Returns
+    -------
+    int
+        The exit status: 0 for a pass or a finished job, 1 for a fail, 2 for bad input, 3 for an
+        inconclusive check, and 70 for a fault in this package.
+
+    Raises
+    ------
+    SystemExit
+        After ``--help`` or ``--version``.
+
+    Examples
+    --------
+    >>> from bayes_linreg.cli.main import main
+    >>> main(["fit", "line"])  # doctest: +ELLIPSIS
+    The model explains 'y' by 2 columns in 20 rows...
+    0
+    """
     if argv is None:
         argv = sys.argv[1:]
     for stream in sys.stdout, sys.stderr:

@@ -31,13 +31,59 @@ SIGNATURE = b'<meta name="generator" content="bayes-linreg explorer">'
 
 @dataclass(frozen=True)
 class Explorer:
-    """A page that needs no Python and no network. It shows itself in a notebook."""
+    """An interactive page, as returned by :func:`~bayes_linreg.explore`.
+
+    The page is one HTML file that needs no Python, server or network. As the last line of a
+    notebook cell, it shows itself.
+
+    Attributes
+    ----------
+    html : str
+        The text of the file.
+    warnings : tuple of str
+        The warnings that the page shows for your data.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> page = blr.explore(blr.example("line"))
+    >>> page.html.startswith("<!doctype html>")
+    True
+    >>> page.warnings
+    ()
+    """
 
     html: str = field(repr=False)
-    warnings: tuple[str, ...] = ()  # those that the page shows for the user's data
+    warnings: tuple[str, ...] = ()
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the page. It replaces an earlier explorer, but never another file."""
+        """Write the page to a file, replacing an earlier explorer page but never another file.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. Missing folders are made.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Raises
+        ------
+        InputError
+            If ``path`` holds something other than an explorer page, or cannot be written.
+            Whatever was there is left as it was.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import bayes_linreg as blr
+        >>> page = blr.explore(blr.example("line"))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     page.save(f"{folder}/lecture.html").name
+        'lecture.html'
+        """
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"path must name a file, such as 'explorer.html', not {path!r:.40}.")
         path = Path(path)
@@ -70,9 +116,53 @@ def explore(
 ) -> Explorer:
     """Make an interactive page that links the data, the weights and the ridge path.
 
-    It opens at `scene`: "data" for these data, or one of the lessons "shrinkage", "lock",
-    "arrival", "overfitting", "collinear" and "bumps". σ, s and λ are where that scene starts.
-    Those left out are chosen as in `fit`.
+    The model is y ~ N(Xw, σ²I) with the prior w ~ N(0, s²I), and a flat prior on any intercept.
+    On the page you move σ and s, and see that the peak of the posterior is always ridge regression
+    with the penalty λ = σ²/s². With one input you can also drag the points.
+
+    Give at most two of ``noise_sd``, ``prior_sd`` and ``penalty``. They set where the opening
+    scene starts, and those left out are chosen as in :func:`fit`.
+
+    Parameters
+    ----------
+    data : Dataset
+        Your data, with 1 to 100 columns. The page contains up to 500 of the rows.
+    noise_sd : float, optional
+        σ, the standard deviation of the noise.
+    prior_sd : float, optional
+        s, the prior standard deviation of each weight.
+    penalty : float, optional
+        The ridge penalty λ.
+    scene : str, default "data"
+        The scene that opens: ``"data"`` for your data, or one of the lessons ``"shrinkage"``,
+        ``"lock"``, ``"arrival"``, ``"overfitting"``, ``"collinear"`` and ``"bumps"``. Every page
+        has them all.
+
+    Returns
+    -------
+    Explorer
+        The page. It shows itself in a notebook, and ``save(path)`` writes it to a file.
+
+    Raises
+    ------
+    InputError
+        If the data have no columns, too many, or no rows in memory; if a scale is not one positive
+        number, or the three disagree; or if there is no such scene.
+
+    See Also
+    --------
+    plot_pair, plot_path : Two of the page's views as matplotlib figures.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> page = blr.explore(blr.example("line"), noise_sd=0.3, prior_sd=2)
+    >>> "Ridge and the posterior" in page.html
+    True
+
+    Open at a lesson, with a penalty of your choice:
+
+    >>> page = blr.explore(blr.example("line"), scene="overfitting", penalty=0.01)
     """
     given = {"noise_sd": noise_sd, "prior_sd": prior_sd, "penalty": penalty}
     return build(dataset(data), scene, given, "# data is the Dataset that was given to blr.explore")
