@@ -42,7 +42,36 @@ def rows_to_show(losses: NDArray) -> NDArray:
 
 
 class Table:
-    """Named columns of equal length, with any warnings first, a title above and notes below."""
+    """A table that prints as text in a terminal, and as HTML in a notebook.
+
+    Every result prints through one. Numbers are shown to six figures, and a table of more than
+    60 rows is shown without its middle. ``pandas.DataFrame(table.columns)`` has all of it.
+
+    Parameters
+    ----------
+    columns : mapping of str to iterable
+        The values of each column, by its heading. All must have the same length.
+    title : str, optional
+        A line to print above the table.
+    notes : iterable of str, optional
+        Paragraphs to print below it.
+    warnings : iterable of str, optional
+        Paragraphs to print before everything else, each marked as a warning.
+
+    Attributes
+    ----------
+    columns : dict of str to list
+        The values, unrounded. The other arguments are kept under their own names too.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> blr.Table({"weight": ["a", "b"], "value": [1 / 3, 2.0]})
+    weight     value
+    ----------------
+    a       0.333333
+    b              2
+    """
 
     def __init__(
         self,
@@ -120,7 +149,24 @@ def _html_row(tag: str, texts: list[str]) -> str:
 
 
 def paragraph(text: str) -> str:
-    """Wrap text to the width of a page."""
+    """Wrap text to 100 columns, as results do when they print.
+
+    Parameters
+    ----------
+    text : str
+        One paragraph. Control characters in it, line breaks among them, are shown as escapes.
+
+    Returns
+    -------
+    str
+        The same words, in lines.
+
+    Examples
+    --------
+    >>> from bayes_linreg.display import paragraph
+    >>> len(paragraph("ridge " * 30).splitlines())
+    2
+    """
     return textwrap.fill(cell(text), PAGE_WIDTH, break_on_hyphens=False, break_long_words=False)
 
 
@@ -133,6 +179,13 @@ class Result:
                 value.flags.writeable = False
 
     def table(self) -> Table:
+        """Return the table that is printed for this result.
+
+        Returns
+        -------
+        Table
+            Its ``columns`` hold the values, unrounded.
+        """
         raise NotImplementedError
 
     def __repr__(self) -> str:

@@ -5,7 +5,19 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad input. The message names the argument, row or column, and the remedy."""
+    """The error for bad input. Its message names the argument, row or column, and the remedy.
+
+    It is a ``ValueError``, so code that catches those catches this too.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> try:
+    ...     blr.example("lime")
+    ... except blr.InputError as error:
+    ...     print(error)
+    Unknown example 'lime'. Did you mean 'line'? Choose from 'diabetes', 'line', ...
+    """
 
 
 def unknown(kind: str, given: object, known: Sequence[str]) -> InputError:

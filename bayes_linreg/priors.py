@@ -1,7 +1,17 @@
 """Distributions for an unknown noise sd σ or prior sd s, with PyMC's names and arguments.
 
-`on=` says what has the distribution: the "sd", the "variance" or the "precision". The densities
-are SciPy's, so that PyMC's are an independent check of them.
+Pass one as ``noise_sd`` or ``prior_sd``, in place of a number. The posterior then averages over
+that scale. ``on=`` says what has the distribution: the sd, the variance or the precision.
+
+The densities are SciPy's, so that PyMC's are an independent check of them.
+
+Examples
+--------
+>>> import bayes_linreg as blr
+>>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+>>> post = blr.posterior(data, blr.priors.HalfNormal(2), prior_sd=blr.priors.HalfCauchy(1))
+>>> list(post.scales)
+['noise_sd', 'prior_sd', 'penalty']
 """
 
 from __future__ import annotations
@@ -33,7 +43,36 @@ def _stats() -> ModuleType:
 
 
 class ScalePrior:
-    """A distribution for sd**power, which is called the declared variable."""
+    """The base of the distributions in `priors`. Make one of those, and not this class itself.
+
+    Each is a distribution for a power of an sd, which is called the declared variable: the sd,
+    the variance or the precision. A prior cannot be changed once it is made.
+
+    Parameters
+    ----------
+    on : {"sd", "variance", "precision"}
+        The declared variable.
+    bulk : float, optional
+        A value of the declared variable at which the prior has mass.
+    **parameters : float
+        The distribution's parameters, under PyMC's keywords.
+
+    Attributes
+    ----------
+    on : str
+        The declared variable.
+    parameters : dict of str to float
+        The distribution's parameters, under PyMC's keywords.
+    proper : bool
+        Whether the density integrates to 1.
+
+    Examples
+    --------
+    >>> from bayes_linreg import priors
+    >>> prior = priors.HalfNormal(2, on="variance")
+    >>> prior.on, prior.parameters
+    ('variance', {'sigma': 2.0})
+    """
 
     proper: ClassVar[bool] = True
     parameters: dict[str, float]  # under PyMC's keywords
@@ -54,12 +93,34 @@ class ScalePrior:
         raise NotImplementedError
 
     def logpdf(self, value: ArrayLike) -> Array:
-        """Return the log density of the declared variable."""
+        """Evaluate the log density of the declared variable.
+
+        Parameters
+        ----------
+        value : array_like
+            Values of the sd, the variance or the precision, whichever ``on`` names.
+
+        Returns
+        -------
+        ndarray
+            The log density at each, which is ``-inf`` outside the support.
+        """
         with np.errstate(all="ignore"):
             return self._logpdf(np.asarray(value, float))
 
     def log_density(self, sd: ArrayLike) -> Array:
-        """Return the log density of the sd."""
+        """Evaluate the log density of the sd, whatever the declared variable is.
+
+        Parameters
+        ----------
+        sd : array_like
+            Positive values of the sd.
+
+        Returns
+        -------
+        ndarray
+            The log density at each, with the Jacobian of the change of variable.
+        """
         with np.errstate(all="ignore"):
             return self.logpdf(np.asarray(sd, float) ** self.power) + self.log_jacobian(sd)
 
@@ -114,6 +175,33 @@ class ScalePrior:
 
 
 class HalfNormal(ScalePrior):
+    r"""The half-normal distribution, for a scale whose rough size you know.
+
+    .. math:: p(x) \propto \exp\left(-\frac{x^2}{2\,\mathrm{sigma}^2}\right), \qquad x \ge 0.
+
+    Its tail is light: 95% of its mass lies below 1.96 times ``sigma``.
+
+    Parameters
+    ----------
+    sigma : float, default 1
+        The sd of the normal distribution before it is folded at 0.
+    tau : float, optional
+        Its precision 1/sigma², in place of ``sigma``.
+    on : {"sd", "variance", "precision"}, default "sd"
+        What has this distribution: the sd itself, its square, or one over its square.
+
+    Raises
+    ------
+    InputError
+        If a parameter is not positive, or if both are given.
+
+    Examples
+    --------
+    >>> from bayes_linreg import priors
+    >>> priors.HalfNormal(tau=0.25)
+    HalfNormal(2)
+    """
+
     def __init__(
         self, sigma: float | None = None, tau: float | None = None, *, on: str = "sd"
     ) -> None:
@@ -125,6 +213,29 @@ class HalfNormal(ScalePrior):
 
 
 class HalfCauchy(ScalePrior):
+    r"""The half-Cauchy distribution, whose heavy tail lets the data overrule a poor guess.
+
+    .. math:: p(x) \propto \frac{1}{1 + (x / \beta)^2}, \qquad x \ge 0.
+
+    Parameters
+    ----------
+    beta : float
+        The scale β, which is also the median.
+    on : {"sd", "variance", "precision"}, default "sd"
+        What has this distribution: the sd itself, its square, or one over its square.
+
+    Raises
+    ------
+    InputError
+        If ``beta`` is not positive.
+
+    Examples
+    --------
+    >>> from bayes_linreg import priors
+    >>> round(float(priors.HalfCauchy(1).logpdf(1)), 4)  # log(1/π)
+    -1.1447
+    """
+
     def __init__(self, beta: float, *, on: str = "sd") -> None:
         super().__init__(on, beta, beta=positive(beta, "beta"))
 
@@ -133,6 +244,36 @@ class HalfCauchy(ScalePrior):
 
 
 class HalfStudentT(ScalePrior):
+    r"""The half Student t distribution, which lies between the half-Cauchy and the half-normal.
+
+    .. math::
+
+        p(x) \propto \left(1 + \frac{x^2}{\nu\,\mathrm{sigma}^2}\right)^{-(\nu + 1)/2},
+        \qquad x \ge 0.
+
+    Parameters
+    ----------
+    nu : float
+        The degrees of freedom ν. 1 is the half-Cauchy, and more make the tail lighter.
+    sigma : float, default 1
+        The scale.
+    lam : float, optional
+        1/sigma², in place of ``sigma``.
+    on : {"sd", "variance", "precision"}, default "sd"
+        What has this distribution: the sd itself, its square, or one over its square.
+
+    Raises
+    ------
+    InputError
+        If a parameter is not positive, or if both ``sigma`` and ``lam`` are given.
+
+    Examples
+    --------
+    >>> from bayes_linreg import priors
+    >>> priors.HalfStudentT(nu=4, sigma=10)
+    HalfStudentT(4, 10)
+    """
+
     def __init__(
         self, nu: float, sigma: float | None = None, lam: float | None = None, *, on: str = "sd"
     ) -> None:
@@ -145,7 +286,30 @@ class HalfStudentT(ScalePrior):
 
 
 class Exponential(ScalePrior):
-    """`lam` is the rate, so the mean is 1/lam."""
+    r"""The exponential distribution, for a scale of which you know only the mean.
+
+    .. math:: p(x) = \mathrm{lam} \cdot e^{-\mathrm{lam} \cdot x}, \qquad x \ge 0.
+
+    Parameters
+    ----------
+    lam : float, default 1
+        The rate, so that the mean is 1/lam.
+    scale : float, optional
+        The mean, in place of ``lam``.
+    on : {"sd", "variance", "precision"}, default "sd"
+        What has this distribution: the sd itself, its square, or one over its square.
+
+    Raises
+    ------
+    InputError
+        If a parameter is not positive, or if both are given.
+
+    Examples
+    --------
+    >>> from bayes_linreg import priors
+    >>> priors.Exponential(scale=4)
+    Exponential(0.25)
+    """
 
     def __init__(
         self, lam: float | None = None, *, scale: float | None = None, on: str = "sd"
@@ -158,6 +322,31 @@ class Exponential(ScalePrior):
 
 
 class Uniform(ScalePrior):
+    """The uniform distribution, for a scale that must lie between two bounds.
+
+    The data can never move the scale past a bound, so make the range generous.
+
+    Parameters
+    ----------
+    lower : float, default 0
+        The least value, which is 0 or more.
+    upper : float, default 1
+        The greatest value.
+    on : {"sd", "variance", "precision"}, default "sd"
+        What has this distribution: the sd itself, its square, or one over its square.
+
+    Raises
+    ------
+    InputError
+        Unless 0 ≤ lower < upper, with both finite.
+
+    Examples
+    --------
+    >>> from bayes_linreg import priors
+    >>> priors.Uniform(1, 100, on="variance").support  # of the sd
+    (1.0, 10.0)
+    """
+
     def __init__(self, lower: float = 0, upper: float = 1, *, on: str = "sd") -> None:
         lower = finite(lower, "lower")
         upper = positive(upper, "upper")
@@ -180,6 +369,35 @@ class Uniform(ScalePrior):
 
 
 class LogNormal(ScalePrior):
+    r"""The log-normal distribution, for a scale that you know to within some factor.
+
+    .. math:: \log x \sim \mathcal N(\mathrm{mu}, \; \mathrm{sigma}^2).
+
+    Its median is exp(mu), and it rules out values close to 0.
+
+    Parameters
+    ----------
+    mu : float, default 0
+        The mean of the logarithm.
+    sigma : float, default 1
+        The sd of the logarithm.
+    tau : float, optional
+        1/sigma², in place of ``sigma``.
+    on : {"sd", "variance", "precision"}, default "sd"
+        What has this distribution: the sd itself, its square, or one over its square.
+
+    Raises
+    ------
+    InputError
+        If ``mu`` is beyond ±300, or ``sigma`` is not positive or is given with ``tau``.
+
+    Examples
+    --------
+    >>> from bayes_linreg import priors
+    >>> priors.LogNormal(mu=0, sigma=0.5)
+    LogNormal(0, 0.5)
+    """
+
     def __init__(
         self, mu: float = 0, sigma: float | None = None, tau: float | None = None, *, on: str = "sd"
     ) -> None:
@@ -195,7 +413,36 @@ class LogNormal(ScalePrior):
 
 
 class Gamma(ScalePrior):
-    """Shape `alpha` and rate `beta`, or mean `mu` and sd `sigma`. `on=` is required."""
+    r"""The gamma distribution, which is the conjugate prior for the noise's precision.
+
+    .. math:: p(x) \propto x^{\alpha - 1} e^{-\beta x}, \qquad x > 0.
+
+    On the precision, it is the same prior as `InverseGamma` on the variance.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        The shape α.
+    beta : float, optional
+        The rate β, so that the mean is α/β. NumPy and SciPy take the scale 1/β instead.
+    mu : float, optional
+        The mean. Give it with ``sigma``, in place of ``alpha`` and ``beta``.
+    sigma : float, optional
+        The sd.
+    on : {"sd", "variance", "precision"}
+        What has this distribution. It is required, since books disagree.
+
+    Raises
+    ------
+    InputError
+        If ``on`` is missing, or unless exactly one pair of positive parameters is given.
+
+    Examples
+    --------
+    >>> from bayes_linreg import priors
+    >>> priors.Gamma(mu=2, sigma=1, on="precision")
+    Gamma(4, 2, on="precision")
+    """
 
     def __init__(
         self,
@@ -226,7 +473,37 @@ class Gamma(ScalePrior):
 
 
 class InverseGamma(ScalePrior):
-    """Shape `alpha` and scale `beta`, or mean `mu` and sd `sigma`. `on=` is required."""
+    r"""The inverse-gamma distribution, which is the conjugate prior for the noise's variance.
+
+    .. math:: p(x) \propto x^{-\alpha - 1} e^{-\beta / x}, \qquad x > 0.
+
+    With this prior on σ², and the weights' prior given as a ``penalty``, the posterior of the
+    weights is Student t.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        The shape α.
+    beta : float, default 1
+        The scale β.
+    mu : float, optional
+        The mean. Give it with ``sigma``, in place of ``alpha`` and ``beta``.
+    sigma : float, optional
+        The sd.
+    on : {"sd", "variance", "precision"}
+        What has this distribution. It is required, since books disagree.
+
+    Raises
+    ------
+    InputError
+        If ``on`` is missing, a parameter is not positive, or the two pairs are mixed.
+
+    Examples
+    --------
+    >>> from bayes_linreg import priors
+    >>> priors.InverseGamma(2, 3, on="variance")
+    InverseGamma(2, 3, on="variance")
+    """
 
     def __init__(
         self,
@@ -257,7 +534,27 @@ class InverseGamma(ScalePrior):
 
 
 class HalfFlat(ScalePrior):
-    """Density 1 on all positive values."""
+    """The improper prior whose density is 1 at every positive value.
+
+    It has no normalising constant, so compare two models by their evidence only if both have it.
+    The posterior can be improper too, and is then refused.
+
+    Parameters
+    ----------
+    on : {"sd", "variance", "precision"}, default "sd"
+        What has this distribution: the sd itself, its square, or one over its square.
+
+    Raises
+    ------
+    InputError
+        If ``on`` is none of those.
+
+    Examples
+    --------
+    >>> from bayes_linreg import priors
+    >>> priors.HalfFlat().logpdf([0.1, 1000]).tolist()
+    [0.0, 0.0]
+    """
 
     proper = False
 
@@ -273,7 +570,31 @@ class HalfFlat(ScalePrior):
 
 
 class Jeffreys(ScalePrior):
-    """Density 1/σ, which is flat in log σ."""
+    """The improper prior whose density is 1/σ, which is flat in log σ.
+
+    With flat priors on the weights, it gives the confidence intervals of least squares. It has no
+    normalising constant, so compare two models by their evidence only if both have it.
+
+    Parameters
+    ----------
+    on : {"sd", "variance", "precision"}, default "sd"
+        What has this distribution: the sd itself, its square, or one over its square.
+
+    Raises
+    ------
+    InputError
+        If ``on`` is none of those.
+
+    Examples
+    --------
+    >>> from bayes_linreg import priors
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True)
+    >>> blr.posterior(data, priors.Jeffreys(), penalty=0).interval().lower.round(2).tolist()
+    [-1.2, 0.38]
+    >>> blr.maximum_likelihood(data).interval()[0].round(2).tolist()
+    [-1.2, 0.38]
+    """
 
     proper = False
 

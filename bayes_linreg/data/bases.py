@@ -10,9 +10,38 @@ from bayes_linreg.data.validation import Array, numbers, positive, vector, whole
 
 
 def polynomial_basis(x: ArrayLike, degree: int, *, constant: bool = True) -> Array:
-    """Return the columns 1, x, x², …, x^degree.
+    """Make the design matrix 1, x, x², …, with which a linear model fits a polynomial.
 
-    Beside an intercept, drop the column of ones with `constant=False`.
+    Parameters
+    ----------
+    x : array_like of shape (n,)
+        The values of the one input.
+    degree : int
+        The highest power, 0 or more.
+    constant : bool, default True
+        Whether a column of ones comes first. Leave it out if the `Dataset` has an intercept.
+
+    Returns
+    -------
+    ndarray of shape (n, degree + 1)
+        One column for each power. There is one fewer with ``constant=False``.
+
+    Raises
+    ------
+    InputError
+        If x is not a vector of finite numbers, or if a power of it is too large for float64.
+
+    See Also
+    --------
+    gaussian_basis : Basis functions that each act on one part of the range.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> blr.polynomial_basis([1, 2, 3], degree=2)
+    array([[1., 1., 1.],
+           [1., 2., 4.],
+           [1., 3., 9.]])
     """
     x = vector(x, "x")
     degree = whole(degree, "degree", least=0)
@@ -23,7 +52,43 @@ def polynomial_basis(x: ArrayLike, degree: int, *, constant: bool = True) -> Arr
 
 
 def gaussian_basis(x: ArrayLike, centres: ArrayLike, width: float) -> Array:
-    """Return one Gaussian basis function exp(−(x − c)² / 2·width²) for each centre c."""
+    r"""Make a design matrix of Gaussian basis functions, with which a linear model fits a curve.
+
+    The column for the centre c, with the width h, is
+
+    .. math:: \phi(x) = \exp\left(-\frac{(x - c)^2}{2h^2}\right).
+
+    Parameters
+    ----------
+    x : array_like of shape (n,)
+        The values of the one input.
+    centres : array_like of shape (d,)
+        Where each basis function has its peak, of height 1.
+    width : float
+        h, in the units of x. The distance between neighbouring centres is a good first choice.
+
+    Returns
+    -------
+    ndarray of shape (n, d)
+        One column for each centre. There is no column of ones.
+
+    Raises
+    ------
+    InputError
+        If ``x`` or ``centres`` is not a vector of finite numbers, or ``width`` is not positive.
+
+    See Also
+    --------
+    polynomial_basis : The powers of x.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> blr.gaussian_basis([0, 1, 2], centres=[0, 2], width=1).round(3)
+    array([[1.   , 0.135],
+           [0.607, 0.607],
+           [0.135, 1.   ]])
+    """
     x = vector(x, "x")
     centres = vector(centres, "centres")
     require_size(len(x), len(centres))

@@ -12,9 +12,42 @@ from bayes_linreg.errors import unknown
 
 
 def example(name: str = "diabetes", *, seed: int = 0) -> Dataset:
-    """Load the real `diabetes` data, or make up `line`, `collinear`, `polynomial` or `wide` data.
+    """Load a small data set to try things on. Nothing is downloaded.
 
-    The made-up ones depend on `seed`, and carry `true_weights`, `noise_sd` and `prior_sd`.
+    Parameters
+    ----------
+    name : {"diabetes", "line", "collinear", "polynomial", "wide"}, default "diabetes"
+        Which data to load. The first is real, and the others are made up.
+
+        - ``"diabetes"``: the progress of the disease in 442 patients, with 10 columns in raw
+          units and an intercept. They are the data of Efron, Hastie, Johnstone and Tibshirani
+          (2004), read from scikit-learn.
+        - ``"line"``: 20 points about a straight line. The columns are 1 and x.
+        - ``"collinear"``: 15 rows of two nearly equal columns, where ML is unstable.
+        - ``"polynomial"``: 15 points about a curve. The columns are 1, x, …, x⁹, so ML overfits.
+        - ``"wide"``: 20 rows of 50 columns, where ML is not unique.
+    seed : int, default 0
+        The seed for made-up data. Another seed gives other rows.
+
+    Returns
+    -------
+    Dataset
+        Made-up data also carry ``true_weights``, ``noise_sd`` and ``prior_sd``. `fit` and
+        `check` use those two scales unless you give your own.
+
+    Raises
+    ------
+    InputError
+        If there is no example of that name.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> blr.example("diabetes").X.shape
+    (442, 10)
+    >>> line = blr.example("line")
+    >>> line.true_weights.tolist(), line.noise_sd
+    ([0.4, -0.7], 0.4)
     """
     if not isinstance(name, str) or name not in EXAMPLES:
         raise unknown("example", name, list(EXAMPLES))

@@ -58,11 +58,45 @@ CONVENTIONS = {
 def convert_penalty(
     penalty: ArrayLike, *, source: str, target: str, data: Dataset | None = None
 ) -> float | Array:
-    """Find the penalty (or penalties) with which `target` gives the fit that `source` does.
+    """Find the penalty with which one library gives the same fit as another.
 
-    Ridge: "ridge" (ours), "sklearn.Ridge", "sklearn.ElasticNet", "statsmodels", "glmnet", "mass".
-    Lasso: "lasso" (ours), "sklearn.Lasso", "glmnet.lasso".
-    Both tools are taken to fit `data.X`, with an unpenalised intercept just if `data` has one.
+    Libraries scale the squared error and the columns differently, so the same number means a
+    different fit in each. Both are taken to fit ``data.X``, with an unpenalised intercept if and
+    only if ``data`` has one.
+
+    Parameters
+    ----------
+    penalty : float or array_like
+        The penalty, or several, as ``source`` understands it.
+    source : str
+        Whose penalty it is. For ridge: ``"ridge"`` (this package), ``"sklearn.Ridge"``,
+        ``"sklearn.ElasticNet"``, ``"statsmodels"``, ``"glmnet"`` or ``"mass"`` (R's
+        ``lm.ridge``). For the lasso: ``"lasso"`` (this package), ``"sklearn.Lasso"`` or
+        ``"glmnet.lasso"``.
+    target : str
+        Whose penalty you want, from the same list.
+    data : Dataset, optional
+        The data that both fit. It is needed unless the two use the same convention.
+
+    Returns
+    -------
+    float or ndarray
+        The penalty to give to ``target``, in the shape of ``penalty``.
+
+    Raises
+    ------
+    InputError
+        If no single penalty gives the same fit: between ridge and the lasso, or when one library
+        standardises columns whose sds differ. Use `Dataset.standardized` for the latter.
+
+    Examples
+    --------
+    scikit-learn's ``Lasso`` divides the squared error by 2n, and here n is 442.
+
+    >>> import bayes_linreg as blr
+    >>> data = blr.example("diabetes").standardized()
+    >>> blr.convert_penalty(0.5, source="sklearn.Lasso", target="lasso", data=data)
+    442.0
     """
     values = penalty_values(penalty, "penalty")
     old = _convention(source, "source")

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bayes_linreg.data.dataset import Dataset, dataset
+from bayes_linreg.data.dataset import Dataset, dataset, takes_dataset
 from bayes_linreg.data.factor import Factor, norms, product, row_blocks
 from bayes_linreg.data.validation import Array, fraction, penalty_values, whole
 from bayes_linreg.display import Result, Table, rows_to_show
@@ -38,7 +38,35 @@ Path: TypeAlias = Callable[[Factor], Array]  # fits training rows: a row of weig
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation(Result):
-    """The mean squared error over all held-out rows, for each penalty in the order given."""
+    """The error on held-out rows at each penalty, as `cross_validate` returns it.
+
+    Attributes
+    ----------
+    method : str
+        ``"loo"``, ``"kfold"``, ``"holdout"`` or ``"gcv"``.
+    penalties : ndarray
+        The penalties that were tried, in the order given. The next three follow that order.
+    errors : ndarray
+        The mean squared error over all held-out rows.
+    standard_errors : ndarray
+        The standard error of each of those means.
+    effective_dof : ndarray
+        The effective degrees of freedom of the fit to all rows, counting the intercept. For the
+        lasso it is the number of weights that are not zero.
+    folds : ndarray or None
+        For ``"kfold"``, the number of each row's fold. For ``"holdout"``, 1 for each row that
+        was held out and 0 for the others.
+    estimator : str
+        ``"ridge"``, or ``"lasso"``, whose penalties multiply ‖w‖₁.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.example("diabetes").standardized()
+    >>> result = blr.cross_validate(data, [0.1, 1, 10, 100, 1000])
+    >>> result.best, result.one_standard_error, result.at_edge
+    (1.0, 100.0, False)
+    """
 
     method: str
     penalties: Array
@@ -63,19 +91,27 @@ class CrossValidation(Result):
 
     @property
     def at_edge(self) -> bool:
+        """Whether the best penalty is at an end of those tried, so that a better may lie beyond."""
         return self.best in (self.penalties.min(), self.penalties.max())
 
     @property
     def notes(self) -> tuple[str, ...]:
+        """Sentences that state the two choices, and say if the best is at the edge."""
+        kind = "lasso penalties on ‖w‖₁" if self.estimator == "lasso" else "penalties"
         choices = (
-            f"The best penalty by {METHODS[self.method]} is {self.best:.6g}; the largest within "
-            f"one standard error of it is {self.one_standard_error:.6g}."
+            f"Of the {kind} tried ({len(self.penalties):,}), the best by {METHODS[self.method]} is "
+            f"{self.best:.6g}; the largest within one standard error of it is "
+            f"{self.one_standard_error:.6g}."
         )
+        return choices, *self.caveats
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """The notes that qualify the result, without the one that states it."""
         if not self.at_edge or self.best == 0:
-            return (choices,)
+            return ()
         side = "larger" if self.best > self.penalties.min() else "smaller"
-        edge = f"The best lies at the edge of the grid, so a {side} penalty may do better still."
-        return choices, edge
+        return (f"The best lies at the edge of the grid, so a {side} penalty may do better still.",)
 
     def table(self) -> Table:
         rows = rows_to_show(self.errors)
@@ -98,6 +134,7 @@ class MeanEstimate(NamedTuple):
     standard_error: Array
 
 
+@takes_dataset
 def cross_validate(
     data: Dataset,
     penalties: ArrayLike | None = None,
@@ -108,13 +145,69 @@ def cross_validate(
     seed: int = 0,
     estimator: str = "ridge",
 ) -> CrossValidation:
-    """Score every penalty by `method`: "loo", "kfold", "holdout" or "gcv".
+    r"""Score each penalty by how well its fit predicts rows that it has not seen.
 
-    With no `penalties`, the grid spans the eigenvalues of XᵀX. `folds` is a number of shuffled
-    folds, or a label for each row in order. The intercept is refitted in each fold. A
-    standardisation is not: it is part of the data, so the held-out rows have influenced it.
-    A row of weight v counts v times its squared error. "kfold" and "holdout" also serve
-    `estimator="lasso"`.
+    For ridge, leave-one-out needs only the one fit to all rows. With that fit's residuals r and
+    hat matrix H, its error is exactly
+
+    .. math:: \frac1n \sum_i \left(\frac{r_i}{1 - H_{ii}}\right)^2.
+
+    Parameters
+    ----------
+    data : Dataset
+        The rows to fit, from `Dataset`, `read_table` or `example`.
+    penalties : array_like, optional
+        The penalties to try. The default for ridge is 100 values, from a thousandth of the least
+        eigenvalue of XᵀX to a thousand times the greatest. For the lasso it runs down four
+        decades from the penalty that sets every weight to zero.
+    method : {"loo", "kfold", "holdout", "gcv"}, default "loo"
+        Leave out each row in turn, each fold in turn, or one random share of the rows. ``"gcv"``
+        is generalised cross-validation, n‖y − Xw‖²/(n − dof)², which alone also serves data that
+        came in blocks.
+    folds : int or array_like, default 5
+        For ``"kfold"``: the number of shuffled folds, or a label for each row in order. Labels
+        keep a group of rows, such as one patient's, in one fold.
+    holdout_fraction : float, default 0.2
+        For ``"holdout"``: the share of the rows to hold out.
+    seed : int, default 0
+        The seed that assigns rows to the folds or to the holdout.
+    estimator : {"ridge", "lasso"}, default "ridge"
+        What to fit. The lasso needs ``"kfold"`` or ``"holdout"``.
+
+    Returns
+    -------
+    CrossValidation
+        The ``errors`` at the ``penalties``, with the ``best`` of them, and the more cautious
+        choice ``one_standard_error``.
+
+    Raises
+    ------
+    InputError
+        If there are fewer than two rows, more folds than rows, or options that do not go together.
+
+    See Also
+    --------
+    fit : With ``select=``, choose the penalty and fit in one call.
+    maximize_evidence : Choose the penalty by the evidence.
+    plot_validation : Draw the result.
+
+    Notes
+    -----
+    The intercept is refitted in each fold. A standardisation is not: it is part of the data, so
+    the held-out rows have influenced it. A row of weight v counts v times its squared error.
+
+    Ridge uses the same λ in every fold. The lasso's penalty is scaled by each fold's share of the
+    rows, as in glmnet and scikit-learn.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.example("diabetes").standardized()
+    >>> result = blr.cross_validate(data, [1, 100, 10_000])
+    >>> result.errors.round().tolist()
+    [3000.0, 3030.0, 5348.0]
+    >>> result.best
+    1.0
     """
     _check_options(dataset(data), method, folds, estimator)
     rng = np.random.default_rng(whole(seed, "seed", least=0))

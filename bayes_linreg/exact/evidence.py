@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 
 from bayes_linreg.arguments import implied_noise_sd
 from bayes_linreg.assumptions import Assumptions, Scales
-from bayes_linreg.data.dataset import Dataset, dataset
+from bayes_linreg.data.dataset import Dataset, dataset, takes_dataset
 from bayes_linreg.data.factor import Factor, norms
 from bayes_linreg.data.validation import Array, positive, scales
 from bayes_linreg.errors import InputError
@@ -33,15 +33,57 @@ SCAN_ABOVE = 20  # over the largest scale: there every shrinkage factor is below
 TIE = 1e-10  # two log evidences that agree this closely may differ only by rounding
 
 
+@takes_dataset
 def maximize_evidence(
     data: Dataset,
     noise_sd: float | None = None,
     prior_sd: float | None = None,
     penalty: float | None = None,
 ) -> GaussianPosterior:
-    """Return the posterior at the σ and s of greatest evidence, holding fixed whatever is given.
+    r"""Choose σ and s to maximise the evidence, and return the posterior at those values.
 
-    Any two of σ, s and λ = σ²/s² fix the third, and leave nothing to maximise.
+    The evidence, or marginal likelihood, says how well the prior predicted the data:
+
+    .. math:: p(y \mid \sigma, s) = \mathcal N(y \mid 0, \; \sigma^2 I + s^2 X X^\top).
+
+    Maximising it is called empirical Bayes. Whatever you give is held fixed. Any two of σ, s and
+    λ = σ²/s² fix the third, and leave nothing to maximise.
+
+    Parameters
+    ----------
+    data : Dataset
+        The rows to fit, from `Dataset`, `read_table` or `example`.
+    noise_sd : float, optional
+        σ, the sd of the noise, if it is known.
+    prior_sd : float, optional
+        s, the prior sd of every weight but the intercept, if it is known.
+    penalty : float, optional
+        λ = σ²/s², if it is known.
+
+    Returns
+    -------
+    RegressionPosterior
+        A Gaussian posterior. Its ``noise_sd``, ``prior_sd`` and ``penalty`` are the chosen
+        values, and its ``log_evidence`` is the maximum. It treats those values as known, so with
+        few rows its intervals are too narrow.
+
+    Raises
+    ------
+    InputError
+        If the maximum lies at σ = 0, as it often does with more columns than rows, or at s = 0,
+        or if the data cannot choose. The message says which value to give.
+
+    See Also
+    --------
+    cross_validate : Choose λ by the error on held-out rows.
+    posterior : Give σ and s priors, and average over them.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> post = blr.maximize_evidence(blr.example("diabetes").standardized())
+    >>> round(post.noise_sd, 1), round(post.prior_sd, 1)
+    (54.2, 14.0)
     """
     sigma, s = best_scales(dataset(data), noise_sd, prior_sd, penalty)
     assumptions = Assumptions.ridge(data.columns, sigma, s)

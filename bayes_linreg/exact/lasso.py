@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import solve_triangular
 
-from bayes_linreg.data.dataset import Dataset, dataset
+from bayes_linreg.data.dataset import Dataset, dataset, takes_dataset
 from bayes_linreg.data.factor import Factor, norms, triangulate
 from bayes_linreg.data.validation import EPS, Array, penalty_values, read_only
 from bayes_linreg.errors import InputError
@@ -22,11 +22,48 @@ from bayes_linreg.exact.row_space import rounding_level, row_space
 ROUNDING = 4 * EPS  # of a sum, as a share of the size of its terms
 
 
+@takes_dataset
 def lasso(data: Dataset, penalty: ArrayLike) -> Array:
-    """Return the lasso's weights, with exact zeros; for several penalties, one row each.
+    r"""Compute the weights of the lasso, for one penalty or for many.
 
-    An intercept is not penalised. Where several solutions tie, as with duplicate columns, this
-    is one of them. A penalty of 0 gives the maximum-likelihood estimate.
+    With the penalty t, they are
+
+    .. math:: \hat w = \arg\min_w \; \lVert y - Xw \rVert^2 + t \, \lVert w \rVert_1.
+
+    This is the MAP estimate under the noise sd σ and a Laplace prior of sd s when t = 2√2·σ²/s.
+    Unlike ridge, it sets some weights to exactly zero. An intercept is not penalised.
+
+    Parameters
+    ----------
+    data : Dataset
+        The rows to fit, from `Dataset`, `read_table` or `example`.
+    penalty : float or array_like
+        t, which is 0 or more, or a list of such values. 0 gives maximum likelihood.
+        scikit-learn's ``Lasso(alpha=)`` is t/(2n), for n rows.
+
+    Returns
+    -------
+    ndarray
+        The weights, in the order of ``data.names``. A list of penalties gives one row for each.
+        Where several solutions tie, as with duplicate columns, this is one of them.
+
+    Raises
+    ------
+    InputError
+        If a penalty is negative, or so small that float64 cannot tell which weights are zero.
+
+    See Also
+    --------
+    fit : With ``prior="laplace"``, the lasso from σ and s.
+    cross_validate : With ``estimator="lasso"``, choose the penalty.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.example("diabetes").standardized()
+    >>> weights = blr.lasso(data, 10_000)
+    >>> [name for name, weight in zip(data.names, weights) if weight != 0]
+    ['intercept', 'bmi', 'bp', 's3', 's5']
     """
     factor = dataset(data).factor
     penalties = penalty_values(penalty, "penalty")

@@ -10,7 +10,7 @@ from scipy.linalg import solve_triangular, svd
 from scipy.special import stdtrit
 
 from bayes_linreg.assumptions import GaussianPrior
-from bayes_linreg.data.dataset import Dataset, dataset
+from bayes_linreg.data.dataset import Dataset, dataset, takes_dataset
 from bayes_linreg.data.factor import norms
 from bayes_linreg.data.validation import Array, fraction
 from bayes_linreg.display import Result, Table, counted
@@ -22,10 +22,33 @@ IN_ROW_SPACE = 1 - 1e-12  # a unit axis keeps this much of its squared length th
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MaximumLikelihood(Result):
-    """The ML estimate. `rank` counts the intercept.
+    """The least-squares estimate with its standard errors, as `maximum_likelihood` returns it.
 
-    A standard error is NaN where the data do not determine that weight. All of them, and
-    `residual_sd`, are NaN when no rows are left over to estimate the noise.
+    Attributes
+    ----------
+    names : tuple of str
+        The names of the weights. Every vector follows their order.
+    weights : ndarray
+        The estimate. If several fit equally well, this is the shortest.
+    standard_errors : ndarray
+        The square roots of the diagonal of σ̂²(XᵀX)⁻¹. One is NaN if the data do not determine
+        that weight, and all are NaN if ``residual_dof`` is 0.
+    residual_sd : float
+        σ̂, the root of the residual sum of squares over ``residual_dof``; NaN if that is 0.
+    residual_dof : int
+        The number of rows, less the rank.
+    rank : int
+        The number of independent columns, counting the intercept.
+    standardized : bool
+        Whether the weights are for standardised columns.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+    >>> ml = blr.maximum_likelihood(data)
+    >>> ml.rank, ml.residual_dof, round(ml.residual_sd, 3)
+    (2, 3, 0.956)
     """
 
     names: tuple[str, ...]
@@ -38,10 +61,12 @@ class MaximumLikelihood(Result):
 
     @property
     def unique(self) -> bool:
+        """Whether only one set of weights fits best. It is false if columns are dependent."""
         return self.rank == len(self.names)
 
     @property
     def notes(self) -> tuple[str, ...]:
+        """Sentences that are printed under the table: one if ML is not unique, or else none."""
         if self.unique:
             return ()
         return (
@@ -50,7 +75,20 @@ class MaximumLikelihood(Result):
         )
 
     def interval(self, probability: float = 0.95) -> tuple[Array, Array]:
-        """Return the lower and upper ends of Student's t confidence intervals."""
+        """Compute each weight's confidence interval, from Student's t.
+
+        Parameters
+        ----------
+        probability : float, default 0.95
+            The confidence level, between 0 and 1.
+
+        Returns
+        -------
+        lower : ndarray
+            The lower end for each weight, or NaN where its standard error is NaN.
+        upper : ndarray
+            The upper end for each weight.
+        """
         t = stdtrit(self.residual_dof, (1 + fraction(probability, "probability")) / 2)
         return self.weights - t * self.standard_errors, self.weights + t * self.standard_errors
 
@@ -66,10 +104,47 @@ class MaximumLikelihood(Result):
         return Table(columns, title, self.notes)
 
 
+@takes_dataset
 def maximum_likelihood(data: Dataset) -> MaximumLikelihood:
-    """Find the least-squares weights, as `textbook.maximum_likelihood` does.
+    r"""Estimate the weights by maximum likelihood (ML), which is least squares.
 
-    If several fit equally well, these are the shortest, not counting an intercept.
+    Under Gaussian noise, the weights that make y most probable minimise ‖y − Xw‖²:
+
+    .. math:: \hat w = (X^\top X)^{-1} X^\top y.
+
+    With dependent columns, or more columns than rows, many weights fit equally well. The result
+    is then the shortest of them, not counting an intercept, and its ``unique`` is false.
+
+    Parameters
+    ----------
+    data : Dataset
+        The rows to fit, from `Dataset`, `read_table` or `example`.
+
+    Returns
+    -------
+    MaximumLikelihood
+        The ``weights``, with their ``standard_errors`` and confidence intervals.
+
+    Raises
+    ------
+    InputError
+        If ``data`` is not a `Dataset`.
+
+    See Also
+    --------
+    textbook.maximum_likelihood : The same formula on plain arrays.
+    ridge : Least squares with a penalty.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+    >>> ml = blr.maximum_likelihood(data)
+    >>> ml.weights.round(3).tolist()
+    [1.014, 1.176]
+    >>> lower, upper = ml.interval(0.95)
+    >>> lower.round(2).tolist(), upper.round(2).tolist()
+    ([-1.2, 0.38], [3.22, 1.97])
     """
     columns = dataset(data).columns
     form = StandardForm.of(GaussianPrior.of(columns, 1.0), columns, data.factor)

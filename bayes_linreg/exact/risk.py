@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
-from bayes_linreg.data.dataset import Dataset, dataset
+from bayes_linreg.data.dataset import Dataset, dataset, takes_dataset
 from bayes_linreg.data.factor import row_blocks
 from bayes_linreg.data.validation import Array, penalty_values, scales, whole
 from bayes_linreg.display import Result, Table, rows_to_show
@@ -24,7 +24,29 @@ LARGEST_LOG = 700  # exp overflows soon after
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation(Result):
-    """The mean of ‖ŵ − w‖² over `repeats` data sets with fresh noise, for each penalty."""
+    """The risk as measured on data sets with fresh noise, when `risk` is given ``simulations``.
+
+    Attributes
+    ----------
+    repeats : int
+        The number of data sets.
+    total : ndarray
+        The mean of ‖ŵ − w‖² for ridge, at each penalty.
+    standard_errors : ndarray
+        The standard error of each of those means.
+    ml : float
+        The mean of ‖ŵ − w‖² for maximum likelihood.
+    ml_standard_error : float
+        The standard error of that mean.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.example("collinear")
+    >>> curve = blr.risk(data, data.true_weights, 1.5, simulations=500)
+    >>> abs(curve.simulation.ml - curve.ml) < 3 * curve.simulation.ml_standard_error
+    True
+    """
 
     repeats: int
     total: Array
@@ -39,7 +61,42 @@ class Simulation(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RiskCurve(Result):
-    """Expected squared errors of all the weights in `data.names`, over the noise, at fixed X."""
+    """The expected squared error of ridge's weights at each penalty, as `risk` returns it.
+
+    The expectation is over the noise, with X fixed. It covers all of ``data.names``, and so the
+    intercept too.
+
+    Attributes
+    ----------
+    penalties : ndarray
+        The values of λ. The other arrays follow their order.
+    bias_squared : ndarray
+        ‖E[ŵ] − w‖², which grows with λ.
+    variance : ndarray
+        E‖ŵ − E[ŵ]‖², which falls as λ grows.
+    ml : float
+        The risk of maximum likelihood.
+    guaranteed_below : float
+        2σ²/‖w‖², with the intercept left out of ‖w‖. By the existence theorem, ridge beats ML at
+        every positive λ below this. It is 0 where the theorem does not apply.
+    beats_ml_below : float
+        The λ at which ridge's risk first climbs back to ML's, or ``inf`` if it never does.
+    covariance_trace : ndarray
+        The trace of the posterior covariance at s = σ/√λ. It is not the risk, and equals it only
+        on average over w drawn from the prior.
+    simulation : Simulation or None
+        The same risks by experiment, if that was asked for.
+    caveats : tuple of str
+        Sentences that say what the risks include, if there is an intercept or ML is not unique.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.example("collinear")
+    >>> curve = blr.risk(data, data.true_weights, noise_sd=1.5)
+    >>> round(curve.guaranteed_below, 2)
+    2.5
+    """
 
     penalties: Array
     bias_squared: Array
@@ -49,10 +106,16 @@ class RiskCurve(Result):
     beats_ml_below: float  # where ridge's risk first climbs back to ML's; inf if it never does
     covariance_trace: Array  # tr S at s = σ/√λ: the posterior's spread, which is not the risk
     simulation: Simulation | None
-    notes: tuple[str, ...]
+    caveats: tuple[str, ...]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """A sentence that says where ridge beats ML, and then the caveats."""
+        return _range_note(self.beats_ml_below, self.guaranteed_below), *self.caveats
 
     @property
     def total(self) -> Array:
+        """The risk at each penalty: the squared bias plus the variance."""
         return self.bias_squared + self.variance
 
     @property
@@ -78,6 +141,7 @@ class RiskCurve(Result):
         return Table(shown, title, self.notes)
 
 
+@takes_dataset
 def risk(
     data: Dataset,
     true_weights: ArrayLike | Mapping[str, float],
@@ -87,10 +151,56 @@ def risk(
     simulations: int = 0,
     seed: int = 0,
 ) -> RiskCurve:
-    """Find ridge's squared bias λ²‖(XᵀX + λI)⁻¹w‖² and its variance σ² Σ eᵢ/(eᵢ + λ)².
+    r"""Compute how far ridge's weights lie from the true ones, on average over the noise.
 
-    These are the formulas of `textbook.risk`. Only X is used. `simulations` also measures the
-    risk on that many data sets with fresh noise.
+    The risk is a squared bias plus a variance. With the eigenvalues eᵢ of XᵀX, it is
+
+    .. math::
+
+        \mathrm E \lVert \hat w - w \rVert^2
+        = \lambda^2 \lVert (X^\top X + \lambda I)^{-1} w \rVert^2
+        + \sigma^2 \sum_i \frac{e_i}{(e_i + \lambda)^2}.
+
+    A little shrinkage removes more variance than it adds bias, which is why ridge can beat ML.
+
+    Parameters
+    ----------
+    data : Dataset
+        The design. Its y is not used.
+    true_weights : array_like or dict
+        w, with a value for each of ``data.names``.
+    noise_sd : float
+        σ, the true sd of the noise.
+    penalties : array_like, optional
+        The values of λ. The default is the grid of `cross_validate`.
+    simulations : int, default 0
+        Also measure the risk by fitting this many data sets with fresh noise.
+    seed : int, default 0
+        The seed for that noise.
+
+    Returns
+    -------
+    RiskCurve
+        The ``bias_squared``, ``variance`` and ``total`` at each penalty, and ML's risk ``ml``.
+
+    Raises
+    ------
+    InputError
+        If ``true_weights`` does not match ``data.names``, or if simulations are asked of data
+        that came in blocks.
+
+    See Also
+    --------
+    plot_risk : Draw the result.
+    textbook.risk : The same formula on plain arrays.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.example("collinear")
+    >>> curve = blr.risk(data, data.true_weights, noise_sd=1.5, penalties=[1, 4, 100])
+    >>> round(curve.ml, 2), curve.total.round(2).tolist()
+    (7.19, [0.64, 0.34, 1.26])
     """
     truth = dataset(data).weights(true_weights, "true_weights")
     sigma, _ = scales(noise_sd, noise_sd)
@@ -102,14 +212,14 @@ def risk(
 
     guaranteed = experiment.guaranteed_below()
     crossing = experiment.beats_ml_below(guaranteed)
-    notes = [_range_note(crossing, guaranteed)]
+    caveats = []
     if experiment.nullity:
-        notes.append(
+        caveats.append(
             "ML is not unique, so its risk is that of the shortest solution. Like ridge, that "
             "misses the part of w that X cannot see, and both risks include this bias."
         )
     if data.intercept:
-        notes.append("The risks include the intercept's error. ‖w‖ leaves the intercept out.")
+        caveats.append("The risks include the intercept's error. ‖w‖ leaves the intercept out.")
 
     no_penalty = np.zeros(1)
     ml = experiment.bias_squared(no_penalty) + experiment.variance(no_penalty)
@@ -122,7 +232,7 @@ def risk(
         beats_ml_below=crossing,
         covariance_trace=experiment.covariance_trace(grid),
         simulation=experiment.simulate(grid, repeats, seed) if repeats else None,
-        notes=tuple(notes),
+        caveats=tuple(caveats),
     )
 
 

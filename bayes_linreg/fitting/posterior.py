@@ -6,7 +6,7 @@ from bayes_linreg.arguments import PerWeight, PriorWidth, read_assumptions
 from bayes_linreg.assumptions import Assumptions, Scale
 from bayes_linreg.data import limits
 from bayes_linreg.data.columns import Columns
-from bayes_linreg.data.dataset import Dataset, dataset
+from bayes_linreg.data.dataset import Dataset, dataset, takes_dataset
 from bayes_linreg.data.factor import Factor
 from bayes_linreg.data.validation import whole
 from bayes_linreg.errors import InputError
@@ -15,6 +15,7 @@ from bayes_linreg.exact.gaussian import GaussianPosterior
 from bayes_linreg.exact.regression import RegressionPosterior
 
 
+@takes_dataset
 def posterior(
     data: Dataset,
     noise_sd: Scale | None = None,
@@ -25,12 +26,84 @@ def posterior(
     prior_mean: PerWeight | None = None,
     prior_cov: PerWeight | None = None,
 ) -> RegressionPosterior:
-    """The exact posterior, for a noise sd σ and one of `prior_sd`, `penalty` and `prior_cov`.
+    r"""Compute the exact posterior of a linear regression's weights.
 
-    σ, and a single prior sd s, may each be a number or a distribution from `priors`. A number
-    applies to every weight but the intercept. A vector, matrix or dict covers `data.names`, or
-    all but the intercept, which then stays flat. A penalty Λ means w | σ ~ N(m₀, σ²Λ⁻¹).
-    `prior="weak"` sets a prior that is free of units.
+    The model is y ~ N(Xw, σ²I). Under the prior w ~ N(0, s²I), the posterior is N(m, S), with
+
+    .. math::
+
+        m = (X^\top X + \lambda I)^{-1} X^\top y, \qquad
+        S = \sigma^2 (X^\top X + \lambda I)^{-1},
+
+    and λ = σ²/s². So its mean is ridge regression. If σ or s has a distribution, the posterior is
+    an average of such Gaussians, found in closed form or by quadrature. Nothing is sampled.
+
+    Give the noise, and one of ``prior_sd``, ``penalty`` and ``prior_cov``; or ``prior="weak"``.
+
+    Parameters
+    ----------
+    data : Dataset
+        The rows to fit, from `Dataset`, `read_table` or `example`.
+    noise_sd : float or ScalePrior, optional
+        σ, the sd of the noise: a number if it is known, or a distribution from `priors`.
+    prior_sd : float, array_like, dict or ScalePrior, optional
+        s, the prior sd of every weight but the intercept: a number, a distribution, or one sd
+        for each weight. ``inf`` is a flat prior.
+    penalty : float, array_like or dict, optional
+        λ = σ²/s², in place of ``prior_sd``. A vector or a positive semi-definite matrix Λ means
+        that w given σ is N(m₀, σ²Λ⁻¹). 0 is a flat prior, and XᵀX/g is the g-prior.
+    prior : {"normal", "weak"}, default "normal"
+        ``"weak"`` sets a broad prior that does not depend on the columns' units. Weight j has
+        the sd 2.5·sd(y)/sd(xⱼ), and σ is exponential with the mean sd(y) unless you give it.
+    prior_mean : float, array_like or dict, optional
+        m₀, the prior mean, towards which the weights are shrunk. It is 0 by default.
+    prior_cov : array_like, optional
+        The prior's covariance matrix, in place of ``prior_sd``. It must be positive definite.
+
+    Returns
+    -------
+    RegressionPosterior
+        A `Posterior`, with ``mean``, ``sd``, ``cov``, ``interval``, ``marginal``, ``predict``,
+        ``update`` and ``log_evidence``.
+
+    Raises
+    ------
+    InputError
+        If a scale is missing or given twice, or if the posterior is improper, as when the data
+        do not determine a weight that has a flat prior.
+
+    See Also
+    --------
+    fit : The posterior beside ML, with any scale that you leave out estimated.
+    solve : The posterior of a PyMC or Bambi model.
+    textbook.posterior : The same formula on plain arrays.
+
+    Notes
+    -----
+    A number or a distribution applies to every weight but the intercept, whose prior is flat. A
+    vector or a matrix has an entry for each of ``data.names``, or for each but the intercept,
+    which then stays flat. A dict, Series or DataFrame is matched by name. On standardised data,
+    the prior is on the standardised weights.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+    >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+    >>> post.mean.round(3).tolist(), post.sd.round(3).tolist()
+    ([1.355, 1.021], [2.087, 0.727])
+
+    Give each weight its own prior, the intercept included:
+
+    >>> post = blr.posterior(data, 3, prior_sd={"intercept": 10, "x": 2})
+
+    Let σ be unknown, and ask how probable it is that the slope is positive:
+
+    >>> post = blr.posterior(data, blr.priors.HalfNormal(2), prior_sd=2)
+    >>> round(float(1 - post.marginal("x").cdf(0)), 3)
+    0.992
+    >>> round(float(post.scales["noise_sd"].mean), 2)
+    1.33
     """
     assumptions = read_assumptions(
         dataset(data),
@@ -68,7 +141,49 @@ def prior(
     prior_mean: PerWeight | None = None,
     prior_cov: PerWeight | None = None,
 ) -> RegressionPosterior:
-    """The posterior before any row, ready for `update`. It has no intercept."""
+    """Make the posterior before any data, from which to learn one batch of rows at a time.
+
+    Parameters
+    ----------
+    n_weights : int
+        The number of weights. There is no separate intercept, so use a column of ones for one.
+    noise_sd : float or ScalePrior
+        σ, the sd of the noise in the rows to come: a number, or a distribution from `priors`.
+    prior_sd : float, array_like or ScalePrior, optional
+        s, the prior sd of the weights: a number, a distribution, or one sd for each weight.
+    penalty : float or array_like, optional
+        λ = σ²/s², or a matrix Λ, in place of ``prior_sd``.
+    prior_mean : float or array_like, optional
+        m₀, the prior mean. It is 0 by default.
+    prior_cov : array_like, optional
+        The prior's covariance matrix, in place of ``prior_sd``.
+
+    Returns
+    -------
+    RegressionPosterior
+        A posterior with no rows. Its ``update`` adds some, and its ``predict`` and ``sample``
+        show what the prior alone believes.
+
+    Raises
+    ------
+    InputError
+        If the prior's width is missing or given twice, or if the prior is flat.
+
+    See Also
+    --------
+    posterior : The same arguments, with all the rows at once.
+    priors : Distributions for an unknown σ or s.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> belief = blr.prior(1, noise_sd=1, prior_sd=1)
+    >>> belief.sd.tolist()
+    [1.0]
+    >>> belief = belief.update(blr.Dataset([1, 1, 1], [1, 2, 5]))
+    >>> belief.mean.round(3).tolist(), belief.sd.round(3).tolist()
+    ([2.0], [0.5])
+    """
     n_weights = whole(n_weights, "n_weights", least=1)
     limits.require_size(0, n_weights)
     nothing = Dataset.empty(n_weights)

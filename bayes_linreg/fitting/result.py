@@ -63,7 +63,7 @@ class Analysis(Result):
 
     @property
     def exact_map(self) -> Array | None:
-        """Ridge or the lasso, or None if the posterior has no mode, as when s is unknown."""
+        """The MAP's weights, ridge or the lasso; None if there is no mode, as when s is unknown."""
         mode = self.reference.mode
         return mode.weights if mode else None
 
@@ -96,17 +96,17 @@ class Analysis(Result):
 
     @property
     def noise_sd(self) -> float | None:
-        """σ, or None unless it is one known number."""
+        """The noise sd σ, or None unless it is one known number."""
         return self.assumptions.noise_sd if self.assumptions else None
 
     @property
     def prior_sd(self) -> float | None:
-        """s, or None unless it is one known number."""
+        """The prior sd s, or None unless it is one known number."""
         return self.assumptions.prior_sd if self.assumptions else None
 
     @property
     def penalty(self) -> float | None:
-        """λ = σ²/s², or None unless it is one known number."""
+        """The penalty λ = σ²/s², or None unless it is one known number."""
         return self.assumptions.penalty if self.assumptions else None
 
     @property
@@ -120,7 +120,13 @@ class Analysis(Result):
         return ""
 
     def tables(self) -> list[Table]:
-        """The tables that are printed between the warnings and the summary."""
+        """Return the tables that are printed between the warnings and the summary.
+
+        Returns
+        -------
+        list of Table
+            The tables, in the order in which they are printed.
+        """
         return []
 
     @property
@@ -144,7 +150,42 @@ class Analysis(Result):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(Analysis):
-    """ML beside all that is known exactly of a regression on a `Dataset`."""
+    """Maximum likelihood beside the exact MAP and posterior, as `fit` returns them.
+
+    It prints as its warnings, a table of the model, a table of the weights and a summary.
+
+    Attributes
+    ----------
+    data : Dataset
+        The data that were fitted.
+    ml : MaximumLikelihood
+        The least-squares estimate, with its standard errors.
+    selection : CrossValidation or None
+        The errors at all the penalties, if ``select`` chose λ by cross-validation.
+    origins : tuple of str
+        Where σ, s and λ came from, in that order. Each is ``"given"``, ``"implied"`` (by the
+        other two), ``"example"``, ``"evidence"``, ``"residuals"``, ``"weak"``, or a method of
+        `cross_validate`.
+    warnings : tuple of str
+        What to read before trusting the numbers.
+
+    See Also
+    --------
+    Report : A fit together with what PyMC found.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+    >>> result = blr.fit(data, noise_sd=3, prior_sd=2)
+    >>> result.origins
+    ('given', 'given', 'implied')
+    >>> result.table()
+    weight          ML    ridge  posterior sd
+    -----------------------------------------
+    intercept  1.01351  1.35484       2.08683
+    x          1.17568  1.02053      0.726539
+    """
 
     reference: RegressionPosterior | LassoMode
     data: Dataset
@@ -166,22 +207,68 @@ class Fit(Analysis):
         return self.reference.gaussian
 
     def with_predictions(self, seed: int = 0) -> DataTree:
-        """A check's draws, or exact ones, ready for `az.loo` and ArviZ's predictive plots."""
+        """Return draws with the log likelihood and predictions that ArviZ needs.
+
+        The draws are a check's own, or else independent exact ones. With many rows, only as many
+        are kept as give 50,000,000 values.
+
+        Parameters
+        ----------
+        seed : int, default 0
+            The seed for the predictions, and for exact draws.
+
+        Returns
+        -------
+        xarray.DataTree
+            It has the groups ``posterior``, ``log_likelihood``, ``posterior_predictive`` and
+            ``observed_data``.
+
+        Raises
+        ------
+        InputError
+            If the data came in blocks or have too many rows, or for a Laplace fit with no draws.
+
+        Notes
+        -----
+        Pass the result to ``arviz_stats`` and ``arviz_plots``, which are installed with this
+        package and work on every Python. On Python 3.11, ``arviz`` itself is version 0.23, whose
+        ``az.loo`` and ``az.summary`` raise ``TypeError`` for a DataTree. Convert it for them with
+        ``az.from_datatree(tree)``.
+
+        Examples
+        --------
+        >>> import arviz_stats
+        >>> import bayes_linreg as blr
+        >>> tree = blr.fit(blr.example("line")).with_predictions()
+        >>> round(arviz_stats.loo(tree).elpd)
+        -6
+        """
         from bayes_linreg.fitting.predictions import with_predictions  # xarray is slow to import
 
         return with_predictions(self, seed)
 
     def model_table(self) -> Table:
-        """The model in words, with σ, s and λ and where each came from."""
+        """Describe the model in words, with σ, s and λ and where each came from.
+
+        Returns
+        -------
+        Table
+            The first of the tables that are printed.
+        """
         table: dict[str, list[Any]] = {"setting": [], "value": [], "from": []}
-        for (name, symbol), origin in zip(SYMBOLS.items(), self.origins, strict=True):
+        symbols = dict(SYMBOLS)
+        origins = dict(zip(symbols, self.origins, strict=True))
+        if self.selection and self.selection.estimator == "lasso":  # it chose this, and not λ
+            symbols["l1_penalty"] = "lasso penalty on ‖w‖₁"
+            origins |= {"l1_penalty": origins["penalty"], "penalty": "implied"}
+        for name, origin in origins.items():
             value = getattr(self, name)
             source = ORIGINS[origin]
             if name in self.scales:
                 low, value, high = self.scales[name].quantile([0.025, 0.5, 0.975])
                 source = f"its posterior median; 95% from {low:.3g} to {high:.3g}"
             if value is not None:
-                table["setting"].append(symbol)
+                table["setting"].append(symbols[name])
                 table["value"].append(value)
                 table["from"].append(source)
         notes = list(self.selection.notes) if self.selection else []
@@ -218,12 +305,20 @@ class Fit(Analysis):
         return columns
 
     def table(self) -> Table:
-        """Each weight by ML, beside its MAP and its posterior."""
+        """Set each weight's ML estimate beside its MAP and its posterior.
+
+        Returns
+        -------
+        Table
+            One row for each weight. Standardised data add a column in the original units.
+        """
         columns: dict[str, Any] = {"weight": self.names, **self._estimates()}
+        title = ""
         if self.data.columns.scaling:
+            title = "Weights per standard deviation of each column, except in the last column."
             name = "mean" if self.exact_map is None else self.estimator
             columns[f"{name} in original units"] = self.data.columns.original_weights(self.centre)
-        return Table(columns, notes=[*self.ml.notes, *self.advice])
+        return Table(columns, title, notes=[*self.ml.notes, *self.advice])
 
     def tables(self) -> list[Table]:
         return [self.model_table(), self.table()]

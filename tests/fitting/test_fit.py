@@ -43,3 +43,13 @@ def test_names_stay_text_in_tables():
     assert "<b>" not in found._repr_html_()
     assert "\x1b" not in repr(found)
     assert "a\\x1b[2J\\nb" in repr(found)
+
+
+def test_the_tables_say_which_penalty_was_chosen_and_in_what_units():
+    fit = blr.fit(blr.example("diabetes").standardized(), prior="laplace", select="kfold")
+    table = fit.model_table().columns
+    chosen = table["from"].index("K-fold cross-validation")
+    assert table["setting"][chosen] == "lasso penalty on ‖w‖₁"
+    assert table["value"][chosen] == pytest.approx(fit.selection.best)
+    assert fit.selection.notes[0].startswith("Of the lasso penalties on ‖w‖₁ tried (133), the best")
+    assert "per standard deviation" in fit.table().title
