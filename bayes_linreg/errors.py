@@ -1,6 +1,7 @@
 """The one error that bad input raises."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -18,6 +19,17 @@ class InputError(ValueError):
     ...     print(error)
     Unknown example 'lime'. Did you mean 'line'? Choose from 'diabetes', 'line', ...
     """
+
+
+@contextmanager
+def repeating(warnings: Iterable[str]) -> Iterator[None]:
+    """Add these warnings to any `InputError`, since what they warn of may be its real cause."""
+    try:
+        yield
+    except InputError as error:
+        unsaid = [f"Warning: {text}" for text in warnings if text not in str(error)]
+        error.args = (" ".join([str(error), *unsaid]),)
+        raise
 
 
 def unknown(kind: str, given: object, known: Sequence[str]) -> InputError:

@@ -306,4 +306,4 @@ def build_model(
         folds=folds,
         seed=seed,
     )
-    return linear_model(data, exact.assumptions, flag(compress, "compress"), replaceable=True)
+    return linear_model(exact.data, exact.assumptions, flag(compress, "compress"), replaceable=True)

@@ -50,7 +50,10 @@ def fit_or_check(args: Namespace, command: str) -> int:
             tell("Drawing the figures")
             from bayes_linreg.reporting.files import write_files
 
-            files = write_files(result, args.out, command, _loading_code(args))
+            loading = _loading_code(args)
+            if result.names != data.names:  # the fit left out constant columns
+                loading = f"blr.fit({loading}, prior='weak').data"
+            files = write_files(result, args.out, command, loading)
 
     if args.json:
         print(as_json(record(result, command) | {"files": files}))
@@ -58,7 +61,7 @@ def fit_or_check(args: Namespace, command: str) -> int:
         blocks = [repr(table) for table in result.tables()]
         if files:
             blocks.append(paragraph(f"Wrote to {args.out.absolute()}: {', '.join(files)}."))
-        _print(result.warnings, data.notes, *blocks, paragraph(result.summary))
+        _print(result.warnings, result.data.notes, *blocks, paragraph(result.summary))
     if isinstance(result, Report):
         return STATUS[result.verdict]
     return 0

@@ -14,6 +14,7 @@ from bayes_linreg.data.dataset import Dataset, dataset, takes_dataset
 from bayes_linreg.data.factor import norms
 from bayes_linreg.data.validation import Array, fraction
 from bayes_linreg.display import Result, Table, counted
+from bayes_linreg.errors import listed
 from bayes_linreg.exact.ridge import solve_ridge
 from bayes_linreg.exact.standard_form import StandardForm
 
@@ -69,9 +70,16 @@ class MaximumLikelihood(Result):
         """Sentences that are printed under the table: one if ML is not unique, or else none."""
         if self.unique:
             return ()
+        undetermined = [self.names[j] for j in np.flatnonzero(np.isnan(self.standard_errors))]
+        if self.rank + self.residual_dof < len(self.names):
+            cause = "There are fewer rows than weights."
+        elif len(undetermined) == 1:
+            cause = f"The column {listed(undetermined)} is zero, or a combination of the others."
+        else:
+            cause = f"The columns that are linearly dependent are {listed(undetermined)}."
         return (
             f"ML is not unique: the data fix only {self.rank:,} of the {len(self.names):,} "
-            "directions. Of the weights that fit equally well, these are the shortest.",
+            f"directions. {cause} Of the weights that fit equally well, these are the shortest.",
         )
 
     def interval(self, probability: float = 0.95) -> tuple[Array, Array]:

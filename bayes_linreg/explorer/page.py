@@ -16,8 +16,9 @@ from uuid import uuid4
 
 from bayes_linreg.data.dataset import Dataset, dataset
 from bayes_linreg.data.validation import Array
-from bayes_linreg.errors import InputError
+from bayes_linreg.errors import InputError, repeating
 from bayes_linreg.explorer.scenes import scenes
+from bayes_linreg.fitting.outliers import warnings_about
 from bayes_linreg.plots import style
 
 WEB = files("bayes_linreg.explorer") / "web"
@@ -170,7 +171,8 @@ def explore(
 
 def build(data: Dataset, scene: str, given: dict[str, float | None], source: str) -> Explorer:
     """Make the page. `source` is the Python that defines `data`, for the page to show."""
-    found = scenes(data, scene, given, source)
+    with repeating(warnings_about(data)):
+        found = scenes(data, scene, given, source)
     content = json.dumps({"scenes": found, "opening": scene}, default=_packed, allow_nan=False)
     # Browsers load no module from a local file, so the modules become one, less their imports.
     script = "\n".join(_read(f"{name}.js") for name in MODULES.split())

@@ -7,12 +7,15 @@ from numpy.typing import ArrayLike
 from bayes_linreg.arguments import PerWeight, PriorWidth
 from bayes_linreg.assumptions import Assumptions, Scale
 from bayes_linreg.data.dataset import Dataset, dataset
+from bayes_linreg.errors import repeating
 from bayes_linreg.exact.gaussian import GaussianPosterior
 from bayes_linreg.exact.lasso import LassoMode, lasso
 from bayes_linreg.exact.least_squares import maximum_likelihood
 from bayes_linreg.exact.regression import RegressionPosterior
 from bayes_linreg.fitting import advice
+from bayes_linreg.fitting.constant_columns import usable_columns
 from bayes_linreg.fitting.hyperparameters import choose_hyperparameters
+from bayes_linreg.fitting.outliers import warnings_about
 from bayes_linreg.fitting.posterior import posterior_under
 from bayes_linreg.fitting.result import Fit
 
@@ -79,7 +82,8 @@ def fit(
     ------
     InputError
         If the arguments contradict one another, or if a scale that was left out cannot be
-        estimated from these data. The message says what to give.
+        estimated from these data. The message says what to give, and repeats any warning about
+        the data, such as of an outlier.
 
     See Also
     --------
@@ -121,19 +125,21 @@ def fit(
     >>> round(blr.fit(diabetes, select="loo").penalty)
     2
     """
-    chosen = choose_hyperparameters(
-        dataset(data),
-        noise_sd,
-        prior_sd,
-        penalty=penalty,
-        prior=prior,
-        prior_mean=prior_mean,
-        prior_cov=prior_cov,
-        select=select,
-        folds=folds,
-        seed=seed,
-    )
-    exact = reference(data, chosen.assumptions)
+    data = usable_columns(dataset(data), prior, prior_sd, penalty)
+    with repeating(warnings_about(data)):
+        chosen = choose_hyperparameters(
+            data,
+            noise_sd,
+            prior_sd,
+            penalty=penalty,
+            prior=prior,
+            prior_mean=prior_mean,
+            prior_cov=prior_cov,
+            select=select,
+            folds=folds,
+            seed=seed,
+        )
+        exact = reference(data, chosen.assumptions)
     ml = maximum_likelihood(data)
     return Fit(
         data=data,

@@ -2,7 +2,8 @@
 
 Rows are far if a wide gap separates them from the others, in a column or in the residuals. A gap is
 seen however many rows lie beyond it, so they cannot mask one another, and the long tail of a
-skewed column seldom has one. Whether they move the fit is judged by fitting without them.
+skewed column seldom has one. A few rows need no gap, if their studentised residuals are too large
+for Gaussian noise. Whether they move the fit is judged by fitting without them.
 """
 
 from __future__ import annotations
@@ -14,7 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import fdtrc
+from scipy.linalg import solve_triangular
+from scipy.special import fdtrc, stdtr
 
 from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.factor import Factor, norms
@@ -27,9 +29,12 @@ HUGE_GAP = 20  # a gap that needs no test, in a column that has no long tail
 INNER_SHARE = 0.6  # a gap counts only if this share of the rows lies within it
 SHORT_TAILED = 12  # a range under this many median deviations; Gaussian data give about 8
 TRIMMED_SHARE = 0.8  # of the rows, which a trimmed fit keeps
-SIGNIFICANCE = 1e-3  # of Chow's test
+SIGNIFICANCE = 1e-3  # of Chow's test, and of the test of the largest studentised residual
+MOST_STUDENTISED = 3  # so many rows are set aside in turn, in case they mask one another
+NOISE_INFLATION = 0.5  # rows matter if they raise the noise variance by this share
 LEAST_ROWS = 5  # with fewer, no row can be called far from the rest
 ROUNDING = 1e-9  # residuals below this share of y count as an exact fit
+FULL_LEVERAGE = 1e-6  # a leverage this near to 1 may be 1 but for rounding
 # A large table is first screened on a random sample, and on the rows that it predicts worst.
 SAMPLE_ROWS = 1_000
 WORST_ROWS = 100
@@ -47,6 +52,12 @@ class FarRows:
     column: str | None = None  # None for rows that are far only from the fitted values
     values: Array | None = None  # that column, in its own units
     certain: bool = False  # whether they are reported without a test of the fit
+
+
+def warnings_about(data: Dataset) -> Iterator[str]:
+    """Yield all that may be wrong with the data, whatever the prior. Nothing is done until then."""
+    yield from data.warnings
+    yield from outlier_warnings(data)
 
 
 def outlier_warnings(data: Dataset) -> list[str]:
@@ -77,6 +88,8 @@ def _outliers(data: Dataset, rows: RowNumbers) -> list[FarRows]:
         return [far for far in suspects if far.certain]
 
     off_the_fit = _far_in_residuals(data, rows, rest)
+    if not off_the_fit.any():
+        off_the_fit = _large_studentised_residuals(data, rows, rest)
     if off_the_fit.any():
         suspects.append(FarRows(off_the_fit))
         rest &= ~off_the_fit
@@ -195,8 +208,7 @@ def _far_in_residuals(data: Dataset, rows: RowNumbers, rest: Mask) -> Mask:
     """
     y = data.y[rows[rest]]
     n_weights = len(data.names)
-    mostly_one_value = np.mean(y == np.median(y)) >= 0.5
-    if len(y) < 2 * n_weights + 4 or mostly_one_value:
+    if len(y) < 2 * n_weights + 4 or _mostly_one_value(y):
         return np.zeros_like(rest)  # the trimmed fit would be exact, and all else far from it
     rounding = ROUNDING * np.abs(y * np.sqrt(data.row_weights_at(rows[rest]))).max()
 
@@ -216,6 +228,64 @@ def _far_in_residuals(data: Dataset, rows: RowNumbers, rest: Mask) -> Mask:
     return _beyond_gap(errors_of_fit_to(rest & ~far), wider_gap)
 
 
+def _mostly_one_value(y: Array) -> bool:
+    return bool(np.mean(y == np.median(y)) >= 0.5)
+
+
+def _large_studentised_residuals(data: Dataset, rows: RowNumbers, rest: Mask) -> Mask:
+    """Mark the rows among `rest` that fail Bonferroni's test of the largest studentised residual.
+
+    As in Rosner's procedure, the worst rows are set aside in turn, and all up to the last one
+    that fails are marked. That row must also matter on its own, since the long tail of real
+    noise often fails the test.
+    """
+    far = np.zeros_like(rest)
+    if _mostly_one_value(data.y[rows[rest]]):
+        return far
+    kept = rest.copy()
+    for _ in range(MOST_STUDENTISED):
+        worst = _worst_row(data, rows[kept])
+        if worst is None:
+            break
+        kept[np.flatnonzero(kept)[worst.place]] = False
+        if worst.p_value < SIGNIFICANCE and worst.matters:
+            far = rest & ~kept
+    return far
+
+
+class _WorstRow(NamedTuple):
+    place: int  # among the rows that were examined
+    p_value: float  # at least the chance that Gaussian noise puts any of them so far out
+    matters: bool  # whether it alone moves the weights or the noise variance
+
+
+def _worst_row(data: Dataset, rows: RowNumbers) -> _WorstRow | None:
+    """Find the largest t = e / (σ̂ √(1 − leverage)), where σ̂ is estimated without that row.
+
+    Return None if the fit is exact, or would be without one row.
+    """
+    factor = data.factor_of(rows)
+    space = row_space(factor)
+    dof = factor.free_rows - space.rank - 1
+    if dof < 1 or space.residual <= ROUNDING * factor.lengths[-1]:
+        return None
+    centred = space.coordinates(data.X[rows] - factor.x_mean)
+    distances = norms(solve_triangular(space.Z, centred.T, trans="T", check_finite=False))
+    leverages = data.row_weights_at(rows) * (distances**2 + data.intercept / factor.total_weight)
+
+    # Each row's share of the residual sum of squares. One of leverage 1 is always fitted exactly.
+    shares = (_errors(data, factor, rows) / space.residual) ** 2
+    shares /= np.where(leverages < 1 - FULL_LEVERAGE, 1 - leverages, np.inf)
+    place = int(shares.argmax())
+    if shares[place] > 1 - ROUNDING:
+        return None
+    t = np.sqrt(dof * shares[place] / (1 - shares[place]))
+    p_value = float(len(rows) * 2 * stdtr(dof, -t))
+    odds = leverages[place] / (1 - leverages[place])
+    cooks_distance = (dof + 1) * shares[place] * odds / max(1, space.rank + data.intercept)
+    return _WorstRow(place, p_value, cooks_distance > 1 or t**2 > NOISE_INFLATION * (dof + 1))
+
+
 def _moves_the_fit(without: Factor, suspects: Factor) -> bool:
     """Say whether the suspect rows fail Chow's predictive test, and matter to w or to σ."""
     together = without.merge(suspects)
@@ -233,7 +303,7 @@ def _moves_the_fit(without: Factor, suspects: Factor) -> bool:
     added_rss = (after.residual_norm / sd) ** 2 - rss
     rss_at_new_weights = (norms(without.residuals(after.weights)) / sd) ** 2
     cooks_distance = (rss_at_new_weights - rss) / max(1, before.rank + without.intercept)
-    inflates_noise = added_rss > 0.5 * (dof + added_dof)
+    inflates_noise = added_rss > NOISE_INFLATION * (dof + added_dof)
     significant = fdtrc(added_dof, dof, max(added_rss, 0) / added_dof) < SIGNIFICANCE
     return bool(significant and (cooks_distance > 1 or inflates_noise))
 
@@ -273,7 +343,10 @@ def _message(data: Dataset, found: list[FarRows]) -> str:
         rest = far.values[~far.where]
         facts.append(f"{far.column!r} is {shown}, against {rest.min():.6g} to {rest.max():.6g}")
         codes += _codes(far.values, far.where)
-    remedy = "Correct any typing slip, and delete any row of totals or of codes for missing values."
+    remedy = (
+        "Correct any typing slip, and delete any row of totals or of codes for missing values. "
+        "If the values are right, the model may not suit them: try a transform such as log."
+    )
     if codes:
         spelt = [f"{code:.10g}" for code in dict.fromkeys(codes)]
         remedy = (

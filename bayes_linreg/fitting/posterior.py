@@ -9,10 +9,11 @@ from bayes_linreg.data.columns import Columns
 from bayes_linreg.data.dataset import Dataset, dataset, takes_dataset
 from bayes_linreg.data.factor import Factor
 from bayes_linreg.data.validation import whole
-from bayes_linreg.errors import InputError
+from bayes_linreg.errors import InputError, repeating
 from bayes_linreg.exact.conjugate import StudentPosterior, is_conjugate
 from bayes_linreg.exact.gaussian import GaussianPosterior
 from bayes_linreg.exact.regression import RegressionPosterior
+from bayes_linreg.fitting.constant_columns import usable_columns
 
 
 @takes_dataset
@@ -105,18 +106,23 @@ def posterior(
     >>> round(float(post.scales["noise_sd"].mean), 2)
     1.33
     """
-    assumptions = read_assumptions(
-        dataset(data),
-        noise_sd,
-        prior_sd,
-        penalty=penalty,
-        prior=prior,
-        prior_mean=prior_mean,
-        prior_cov=prior_cov,
-    )
-    if assumptions.laplace:
-        raise InputError("A Laplace prior's posterior has no closed form. Use fit or check.")
-    return posterior_under(assumptions, data.columns, data.factor, data.warnings)
+    given = dataset(data)
+    data = usable_columns(given, prior, prior_sd, penalty)
+    # A posterior has no notes, so that on a column left out goes with its warnings.
+    warnings = (*data.warnings, *data.notes[len(given.notes) :])
+    with repeating(data.warnings):
+        assumptions = read_assumptions(
+            data,
+            noise_sd,
+            prior_sd,
+            penalty=penalty,
+            prior=prior,
+            prior_mean=prior_mean,
+            prior_cov=prior_cov,
+        )
+        if assumptions.laplace:
+            raise InputError("A Laplace prior's posterior has no closed form. Use fit or check.")
+        return posterior_under(assumptions, data.columns, data.factor, warnings)
 
 
 def posterior_under(

@@ -123,8 +123,10 @@ def _sheet(content: bytes, separator: str, header: bool, target: str, missing: C
         _blank_rows(body, separator, names, start)  # which names a row that is too long
         raise
     cells.index += start + 1
+    doubts = []
     if b'"' in body and len(cells) < body.count(b"\n") + (not body.endswith(b"\n")):
         notes.append("Lines between quotation marks are read as one cell.")
+        doubts = _swallowed_rows(body, separator, len(names), start)
     # pandas pads a short row without an error, so check a file that could have one.
     right_count = body.count(separator.encode()) == len(cells) * (len(names) - 1)
     last = cells.iloc[:, -1]
@@ -133,10 +135,25 @@ def _sheet(content: bytes, separator: str, header: bool, target: str, missing: C
 
     sheet = Sheet(cells.iloc[:, : len(names)], names, head[:top])
     sheet.notes += notes
+    sheet.warnings += doubts
     sheet.mark = mark
     if separator == ";":  # which is used where the decimal mark is often a comma
         sheet.usual_mark = None
     return sheet
+
+
+def _swallowed_rows(body: bytes, separator: str, width: int, start: int) -> list[str]:
+    """Warn of a quoted cell whose lines look like rows, as between two stray quotation marks."""
+    for number, row in enumerate(_records(body, separator), start + 1):
+        for cell in row:
+            lines = [line.split(separator) for line in cell.split("\n")[1:-1]]
+            n_rows = sum(len(line) == width and any(map(is_number, line)) for line in lines)
+            if 2 * n_rows > len(lines):
+                return [
+                    f"A quotation mark in row {number} makes one cell of the next "
+                    f"{len(lines) + 1:,} lines, which look like rows. If they are, delete the mark."
+                ]
+    return []
 
 
 def _without_rows(content: bytes, separator: str, count: int) -> bytes:

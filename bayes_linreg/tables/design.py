@@ -20,6 +20,7 @@ from bayes_linreg.tables.selection import (
     Values,
     check_summary_rows,
     reasons_to_omit,
+    warn_of_row_numbers,
 )
 
 LEVELS = 1_000  # of one category
@@ -32,6 +33,7 @@ class Use(NamedTuple):
 
     name: str
     as_category: bool = False
+    is_target: bool = False
 
 
 def read_columns(
@@ -47,11 +49,13 @@ def read_columns(
     numbers = {name: reader.numbers(columns[name]) for name, reader in numeric.items()}
     check_summary_rows(selection, numbers)
     selection.note_numbers(numbers)
-    selection.drop_incomplete_rows([use.name for use in uses])
+    selection.drop_incomplete_rows(
+        [use.name for use in uses], targets=[use.name for use in uses if use.is_target]
+    )
 
     readers = []
     values = []
-    for name, as_category in uses:
+    for name, as_category, _ in uses:
         if as_category:
             readers.append(_category(selection, name))
             values.append(readers[-1].read(columns[name]))
@@ -197,7 +201,9 @@ def default_design(selection: Selection, target: str, intercept: bool) -> Datase
     for column in used:
         column.require_one_spelling()
     predictors = [Use(column.name, as_category=column.kind == "text") for column in used]
-    (_, *readers), (y, *values) = read_columns(selection, [Use(target), *predictors])
+    uses = [Use(target, is_target=True), *predictors]
+    (_, *readers), (y, *values) = read_columns(selection, uses)
+    warn_of_row_numbers(selection, [column.name for column in used])
 
     full = None
     if not intercept:  # the first category keeps all its levels, which stand in for the intercept

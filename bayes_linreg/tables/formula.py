@@ -28,7 +28,7 @@ from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError, listed, unknown
 from bayes_linreg.tables import design
 from bayes_linreg.tables.layout import tidy
-from bayes_linreg.tables.selection import Selection, Values, reasons_to_omit
+from bayes_linreg.tables.selection import Selection, Values, reasons_to_omit, warn_of_row_numbers
 
 TERMS = 10_000
 TRIAL_ROWS = 20
@@ -317,12 +317,14 @@ def formula_design(selection: Selection, text: str, target: str | None, intercep
     if intercept and not has_intercept:
         selection.notes.append("The formula removes the intercept.")
 
-    targets = [design.Use(aliases.name(alias)) for alias in aliases_in(lhs)]
+    targets = [design.Use(aliases.name(alias), is_target=True) for alias in aliases_in(lhs)]
     predictors = [_use(selection, aliases, alias) for alias in aliases_in(rhs)]
     used = {use.name for use in targets + predictors}
     unused = [name for name in selection.columns if name not in used]
     selection.note_omitted(dict.fromkeys(unused, "not in the formula"))
     readers, values = design.read_columns(selection, targets + predictors)
+    written = {aliases.name(alias) for alias in aliases_in(aliases.hide(text))}
+    warn_of_row_numbers(selection, [use.name for use in predictors], written)
     k = len(targets)
 
     left = FormulaSide.of(lhs, aliases)

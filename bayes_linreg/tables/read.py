@@ -9,7 +9,7 @@ import pandas as pd
 from bayes_linreg.data.columns import numbered
 from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.validation import flag
-from bayes_linreg.errors import InputError, listed, unknown
+from bayes_linreg.errors import InputError, listed, repeating, unknown
 from bayes_linreg.tables.column import MISSING, Codes
 from bayes_linreg.tables.delimited import read_text
 from bayes_linreg.tables.design import default_design
@@ -141,12 +141,13 @@ def read_table(
     weights = None
     if row_weights is not None:
         weights = _column("--row-weights", row_weights, names, header)
-    selection = Selection(table, decimal, codes, weights)
-    if formula is None:
-        return default_design(selection, name, intercept)
-    from bayes_linreg.tables.formula import formula_design  # formulaic is slow to import
+    selection = Selection(table, decimal, codes, weights, formula)
+    with repeating(table.warnings):
+        if formula is None:
+            return default_design(selection, name, intercept)
+        from bayes_linreg.tables.formula import formula_design  # formulaic is slow to import
 
-    return formula_design(selection, formula, name or None, intercept)
+        return formula_design(selection, formula, name or None, intercept)
 
 
 def _read_frame(frame: pd.DataFrame, header: bool) -> Sheet:

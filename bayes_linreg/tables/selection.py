@@ -4,8 +4,9 @@ Not all of a table is data: it may have columns of names or dates, and rows that
 """
 
 import re
+import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -19,9 +20,11 @@ from bayes_linreg.display import counted
 from bayes_linreg.errors import InputError, listed
 from bayes_linreg.tables.column import MARKS, Codes, Column, label, readings
 from bayes_linreg.tables.layout import Sheet
+from bayes_linreg.tables.row_numbers import may_number_the_rows, numbers_the_rows
 
 Values: TypeAlias = Array | pd.Categorical
 MOST_COUNTS = 12  # a note gives the missing values of so many columns
+LONG_COUNT = 20  # a predictor that counts 1, 2, 3 over so many rows gets a note
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,19 @@ class ColumnReader:
 class Selection:
     """The columns of a table, and a note of each decision about them."""
 
-    def __init__(self, sheet: Sheet, decimal: str | None, missing: Codes, weights: str | None):
+    def __init__(
+        self,
+        sheet: Sheet,
+        decimal: str | None,
+        missing: Codes,
+        weights: str | None,
+        formula: str | None,
+    ) -> None:
         self.sheet = sheet
         self.decimal = decimal
         self.missing = missing
         self.weights = weights  # the name of the column of row weights
+        self.formula = formula
         self.columns = {name: Column(name, cells, missing) for name, cells in sheet.cells.items()}
         self.notes = sheet.notes
         self.keep = np.ones(len(sheet.cells), bool)
@@ -82,6 +93,18 @@ class Selection:
     @property
     def kept_rows(self) -> pd.Index:
         return self.sheet.cells.index[self.keep]
+
+    def is_first(self, name: str) -> bool:
+        """Say whether this is the first column that is not empty, where row names stand."""
+        filled = (column.name for column in self.columns.values() if column.kind != "empty")
+        return name == next(filled, None)
+
+    def formula_without(self, names: Sequence[str]) -> str:
+        """Write the option that leaves these columns out, for a message."""
+        if self.formula is not None:
+            return "a change to --formula"
+        terms = [name if name.isidentifier() else f"`{name}`" for name in names]
+        return f"--formula {shlex.quote(' - '.join(['.', *terms]))}"
 
     def note_omitted(self, reasons: dict[str, str]) -> None:
         groups = defaultdict(list)
@@ -135,11 +158,12 @@ class Selection:
                 )
             if column.logical or column.cells.dtype.kind == "b":
                 groups["Took true as 1 and false as 0 in"].append(name)
-            if len(values) >= 20 and values[0] in (0, 1) and (np.diff(values) == 1).all():
+            if len(values) >= LONG_COUNT and values[0] in (0, 1) and (np.diff(values) == 1).all():
                 groups["Kept values that count up like row numbers in"].append(name)
         self.notes += [f"{decision} {listed(names)}." for decision, names in groups.items()]
 
-    def drop_incomplete_rows(self, names: Sequence[str]) -> None:
+    def drop_incomplete_rows(self, names: Sequence[str], targets: Container[str]) -> None:
+        """Keep the rows that have a value in all of these columns, and a positive weight."""
         used = [self.columns[name] for name in dict.fromkeys(names)]
         gaps = [column for column in used if column.missing.any()]
         for column in gaps:
@@ -160,6 +184,39 @@ class Selection:
                 self.notes.append(f"'NA' in {column.name!r} is missing; {remedy}.")
         if self.weights is not None:
             self._weigh_rows(self.columns[self.weights])
+        if 2 * self.keep.sum() <= len(self.keep):
+            self.sheet.warnings.append(self._why_rows_were_lost(gaps, targets))
+
+    def _why_rows_were_lost(self, gaps: Sequence[Column], targets: Container[str]) -> str:
+        """Name the columns to blame: the worst, and as many more as it takes to keep most rows."""
+        lost_by = {column.name: column.missing for column in gaps}
+        if self.weights is not None and self.row_weights is not None:
+            lost_by[self.weights] = ~(self.row_weights > 0)
+        worst_first = sorted(lost_by, key=lambda name: -lost_by[name].sum())
+        causes_in_row = np.sum(list(lost_by.values()), axis=0)
+        n_rows = len(self.keep)
+        blamed = []
+        for name in worst_first:
+            blamed.append(name)
+            causes_in_row -= lost_by[name]
+            n_complete = int((causes_in_row == 0).sum())
+            if 2 * n_complete > n_rows:
+                break
+
+        causes = [
+            f"{name!r} is {'0 or missing' if name == self.weights else 'missing'} "
+            f"in {lost_by[name].sum():,}"
+            for name in blamed[:MOST_COUNTS]
+        ]
+        text = f"The fit uses only {self.keep.sum():,} of the {n_rows:,} rows: {', '.join(causes)}."
+        if len(blamed) > MOST_COUNTS:
+            return f"{text} Other columns lose more. Choose fewer columns with --formula."
+        if any(name in targets or name == self.weights for name in blamed):
+            return f"{text} The result holds only for rows like those that are left."
+        them = "it" if len(blamed) == 1 else "them"
+        return (
+            f"{text} Leave {them} out, with {self.formula_without(blamed)}, to use {n_complete:,}."
+        )
 
     def _weigh_rows(self, column: Column) -> None:
         v = self.numeric(column.name).numbers(column)
@@ -181,9 +238,6 @@ VALUES_EXAMINED = 200  # of a column of numbers that may be identifiers or dates
 END_ROWS = 8  # rows of statistics are sought so near to either end
 FEW_LEVELS = 50  # text with more becomes a category only if a formula asks
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
-_COUNTER = re.compile(
-    r"(?i)#|index|level_0|obs|(row|serial|sr|sl|s)?[\W_]*(no|nr|num|number)\.?|row[\W_]?(names?)?"
-)
 _WHEN = re.compile(r"(?i)(.*[\W_])?(date|datetime|timestamp)([\W_].*)?")
 _DAY = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _SUMMARY = re.compile(  # each group is named after the pandas method that computes it
@@ -208,8 +262,10 @@ def _reason(selection: Selection, column: Column) -> str | None:
         return "dates or times"
     if (unnamed or column.kind == "text") and column.missing.mean() > 0.5:
         return "mostly empty"
+    if numbers_the_rows(column, unnamed, selection.is_first(column.name)):
+        return "row numbers" if column.kind == "number" else "names or identifiers"
     if column.kind == "number":
-        return _reason_for_numbers(selection, column, unnamed)
+        return _reason_for_numbers(column)
 
     n_levels = len(column.words)
     n_rows = (~column.missing).sum()
@@ -223,27 +279,39 @@ def _reason(selection: Selection, column: Column) -> str | None:
     return None
 
 
-def _reason_for_numbers(selection: Selection, column: Column, unnamed: bool) -> str | None:
-    """Numbers are predictors, unless name and values both say otherwise: x = 1, 2, 3 stays."""
-    name = column.name
-    sample = map(label, column.cells.iloc[np.flatnonzero(~column.missing)[:VALUES_EXAMINED]])
-    may_count_rows = unnamed or _COUNTER.fullmatch(name)
-    if not (may_count_rows or _IDENTIFIER.fullmatch(name) or _WHEN.fullmatch(name)):
-        are_days = all(map(_DAY.fullmatch, sample)) and len(column.cells) > 2
-        return "dates or times" if are_days else None
-
-    values = list(sample)
-    if _WHEN.fullmatch(name) and all(re.match(r"\d{5}", value) for value in values):
-        return "dates or times"  # a spreadsheet's day numbers, or seconds since 1970
-    if _IDENTIFIER.fullmatch(name) and not any(re.search(r"\d[.,]\d", v) for v in values):
-        return "names or identifiers"
-    if may_count_rows and all(map(str.isdecimal, values)):
-        steps = np.diff([float(value) for value in values])
-        counts_up = (steps > 0).all() and 2 * (steps == 1).sum() >= len(steps)
-        first = next(other for other in selection.columns.values() if other.kind != "empty")
-        if counts_up or (unnamed and column is first):
-            return "row numbers"
+def _reason_for_numbers(column: Column) -> str | None:
+    """Recognise identifiers and dates that are written as numbers."""
+    cells = column.cells.iloc[np.flatnonzero(~column.missing)[:VALUES_EXAMINED]]
+    if _IDENTIFIER.fullmatch(column.name) or _WHEN.fullmatch(column.name):
+        values = [label(cell) for cell in cells]
+        if _WHEN.fullmatch(column.name) and all(re.match(r"\d{5}", v) for v in values):
+            return "dates or times"  # a spreadsheet's day numbers, or seconds since 1970
+        if _IDENTIFIER.fullmatch(column.name) and not any(
+            re.search(r"\d[.,]\d", v) for v in values
+        ):
+            return "names or identifiers"
+    elif len(column.cells) > 2 and all(_DAY.fullmatch(label(cell)) for cell in cells):
+        return "dates or times"
     return None
+
+
+def warn_of_row_numbers(
+    selection: Selection, names: Sequence[str], written: Container[str] = ()
+) -> None:
+    """Warn of predictors that may only number the rows, but for those `written` in a formula."""
+    if len(names) < 2:  # an only predictor is surely meant
+        return
+    for name in names:
+        column = selection.columns[name]
+        unnamed = name in selection.sheet.unnamed
+        if name in written or column.kind != "number":
+            continue
+        if may_number_the_rows(column, unnamed, selection.is_first(name)):
+            selection.sheet.warnings.append(
+                f"{name!r} is fitted as a predictor, but may only number the rows. If it does, "
+                f"leave it out with {selection.formula_without([name])}. If it is a predictor, "
+                "name it in a formula."
+            )
 
 
 class _Summary(NamedTuple):

@@ -113,3 +113,17 @@ def test_the_weak_prior_warns_of_row_weights_far_from_one():
         v = mean_weight * np.linspace(0.5, 1.5, 50)
         found = blr.fit(blr.Dataset(base.X, base.y, True, row_weights=v), prior="weak").warnings
         assert ["Divide the row weights" in warning for warning in found] == [True] * count
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ("mpg ~ wt + hp + I(wt * 453.6)", "dependent are 'wt', 'I(wt * 453.6)'."),
+        ("mpg ~ wt + hp + disp + I(hp + disp)", "dependent are 'hp', 'disp', 'I(hp + disp)'."),
+        ("mpg ~ hp + wt + I(5 - wt)", "dependent are 'intercept', 'wt', 'I(5 - wt)'."),
+        ("mpg ~ wt + I(0 * hp)", "The column 'I(0 * hp)' is zero"),
+        ("mpg ~ C(disp) * wt * hp", "fewer rows than weights"),
+    ],
+)
+def test_dependent_columns_are_named(formula, cause):
+    assert cause in " ".join(blr.fit(blr.read_table(MTCARS, formula=formula), 3, 1).notes)

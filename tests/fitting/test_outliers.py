@@ -3,9 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import bayes_linreg as blr
-from bayes_linreg.fitting.outliers import outlier_warnings
+from bayes_linreg.cli.main import main
+from bayes_linreg.fitting.outliers import _worst_row, outlier_warnings
+from tests.problems import MTCARS
 
 
 def clean(n, d=2, seed=0):
@@ -126,3 +129,78 @@ def test_exact_fits_and_indicators_are_clean():
 def test_published_tables_are_clean(reference, name, target):
     data = blr.read_table(reference / name, target)
     assert (data.warnings, outlier_warnings(data)) == ((), [])
+
+
+def races():
+    """Skewed columns, and errors that grow with them, so that no wide gap shows."""
+    rng = np.random.default_rng(1)
+    X = rng.lognormal(0, 0.6, (35, 2)) * [7, 1500]
+    errors = np.linspace(-1, 1, 35) ** 3 * 10
+    return np.column_stack([X, X @ [6, 0.01] + errors])
+
+
+def studentised(table, row):
+    """The t of an indicator for that row, by the normal equations."""
+    A = np.column_stack([np.ones(len(table)), table[:, :-1], np.arange(len(table)) == row])
+    w, (rss,), *_ = np.linalg.lstsq(A, table[:, -1], rcond=None)
+    return w[-1] / np.sqrt(rss / (len(A) - len(w)) * np.linalg.inv(A.T @ A)[-1, -1])
+
+
+def test_a_large_studentised_residual_needs_no_gap():
+    table = races()
+    table[17, -1] += 32
+    assert 7 < studentised(table, 17) < 8
+    assert warned(table).startswith("Row 17 (counting from 0) lies far")
+    assert warned(np.column_stack([table[:, 0], table])).startswith("Row 17 ")  # a repeated column
+    table[17, -1] -= 16
+    assert 3 < studentised(table, 17) < 4
+    assert warned(table) == ""
+
+
+def test_two_such_rows_do_not_mask_each_other():
+    table = races()
+    table[[16, 17], -1] += 35
+    assert max(studentised(table, 16), studentised(table, 17)) < 4.9  # so each alone would pass
+    assert warned(table).startswith("Rows 16, 17 ")
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_p_value_is_that_of_a_refit_with_row_weights(intercept):
+    table, v = races(), np.linspace(0.5, 2, 35)
+    table[5, -1] += 30
+    data = blr.Dataset(table[:, :-1], table[:, -1], intercept, row_weights=v)
+    A = np.column_stack([data.columns.with_ones(data.X), np.arange(35) == 5]) * np.sqrt(v)[:, None]
+    w, (rss,), *_ = np.linalg.lstsq(A, data.y * np.sqrt(v), rcond=None)
+    dof = 35 - len(w)
+    t = w[-1] / np.sqrt(rss / dof * np.linalg.inv(A.T @ A)[-1, -1])
+    assert _worst_row(data, np.arange(35))[:2] == pytest.approx(
+        (5, 70 * stats.t.sf(t, dof)), rel=1e-8
+    )
+
+
+@pytest.fixture
+def coded_cars():
+    cars = MTCARS[["mpg", "wt", "hp"]].copy()
+    cars.iloc[4, 0] = -999
+    return cars
+
+
+@pytest.mark.parametrize("entry", ["fit", pytest.param("check", marks=pytest.mark.pymc)])
+def test_a_refusal_comes_with_the_warning(coded_cars, entry):
+    with pytest.raises(blr.InputError, match=r"no more of y than noise.*--missing -999"):
+        getattr(blr, entry)(blr.read_table(coded_cars, "mpg"))
+
+
+def test_so_does_the_explorer(coded_cars):
+    data = blr.read_table(coded_cars, "mpg")
+    assert "--missing -999" in " ".join(blr.explore(data).warnings)
+    coded_cars.iloc[4, 0] = 1e30
+    with pytest.raises(blr.InputError, match=r"too far from the scale.*'mpg' is 1e\+30"):
+        blr.explore(blr.read_table(coded_cars, "mpg"), 1e-30, 1)
+
+
+@pytest.mark.parametrize("command", ["fit", "check"])
+def test_and_the_command(coded_cars, tmp_path, capsys, command):
+    coded_cars.to_csv(tmp_path / "cars.csv", index=False)
+    assert main([command, str(tmp_path / "cars.csv"), "--target", "mpg"]) == 2
+    assert "Row 6 lies far" in capsys.readouterr().err
