@@ -23,7 +23,7 @@ def answer(fit: Fit, original_units: bool) -> Table:
     convert = original_units and data.columns.scaling is not None
     columns = {"weight of": list(fit.names)}
 
-    quantiles = _quantiles(fit, convert)
+    quantiles = weight_quantiles(fit, convert)
     if quantiles is not None:
         columns["estimate"], columns["95% credible interval"] = _written(*quantiles)
     if fit.estimator == "lasso":
@@ -34,13 +34,16 @@ def answer(fit: Fit, original_units: bool) -> Table:
     weights = ml.weights
     if convert:
         weights = data.columns.original_weights(weights)
-        ml = maximum_likelihood(_unstandardised(data))  # only for its standard errors
+        ml = maximum_likelihood(unstandardised(data))  # only for its standard errors
     _, upper = ml.interval()
     half_width = upper - ml.weights
     values, intervals = _written(weights - half_width, weights, weights + half_width)
     columns["least squares (ML)"] = values
     columns["its 95% confidence interval"] = intervals
-    return Table(columns)
+    units = "per unit of each column, as in your table"
+    if data.columns.scaling and not convert:
+        units = "per standard deviation of each column, as in the figures"
+    return Table(columns, f"Weights {units}")
 
 
 def scales(fit: Fit) -> Table | None:
@@ -58,7 +61,7 @@ def scales(fit: Fit) -> Table | None:
     return Table({"unknown scale": names, "estimate": medians, "95% credible interval": intervals})
 
 
-def _quantiles(fit: Fit, convert: bool) -> Array | None:
+def weight_quantiles(fit: Fit, convert: bool) -> Array | None:
     """Return a row of weights for each of LEVELS, from the exact posterior or else from draws."""
     columns = fit.data.columns
     if fit.posterior is None:
@@ -76,9 +79,11 @@ def _quantiles(fit: Fit, convert: bool) -> Array | None:
     return quantiles
 
 
-def _unstandardised(data: Dataset) -> Dataset:
+def unstandardised(data: Dataset) -> Dataset:
+    """Return the data with their columns in the original units."""
     scaling = data.columns.scaling
-    assert scaling
+    if scaling is None:
+        return data
     X = data.X * scaling.scale + scaling.shift
     return Dataset(X, data.y, data.intercept, row_weights=data.row_weights)
 
@@ -99,8 +104,12 @@ def _written(lows: Array, middles: Array, highs: Array) -> tuple[list[str], list
 
 def rounded(value: float, error: float) -> str:
     """Round to the place of the error's second figure, or to three figures if there is no error."""
+    if value == 0 and not 0 < error < np.inf:
+        return "0"
+    if not np.isfinite(value):
+        return "–"
     if not 0 < error < np.inf:
-        return f"{value + 0.0:.3g}".replace("-", "−")
+        error = abs(value) / 10
     size = max(abs(value), error)
     places = 1 - _exponent(max(error, FINEST * size))
     value = round(float(value), places) + 0.0  # adding 0 turns −0 into 0

@@ -23,6 +23,7 @@ from bayes_linreg.plots.predictive import plot_fit
 from bayes_linreg.plots.selection import plot_validation
 from bayes_linreg.reporting.answer import answer, scales
 from bayes_linreg.reporting.folder import INDEX, replacing
+from bayes_linreg.reporting.meaning import headline, how_scales_were_chosen, how_to_read
 from bayes_linreg.reporting.record import as_json, record, versions
 from bayes_linreg.reporting.statement import as_maths, as_pymc
 
@@ -67,7 +68,7 @@ CAPTIONS = {
     ),
     "pair": Caption(
         "Prior times likelihood",
-        "The prior is what was assumed before the data. The likelihood is what the data say alone, "
+        "The prior says which weights are plausible. The likelihood is what the data say alone, "
         "and is centred on ML. Their product, over all the weights, is the posterior.",
     ),
     "validation": Caption(
@@ -81,6 +82,12 @@ CAPTIONS = {
         "low ranks.",
     ),
 }
+LASSO_ALONE = Caption(
+    "The lasso beside ML",
+    "The lasso pulls the weights towards zero, and may set some to exactly zero. The intervals are "
+    "ML's: those of the posterior need the draws that a check makes.",
+)
+OF_WEIGHTS = "forest", "posterior", "pair"
 
 
 def write_files(result: Fit, folder: Path, command: str, reading: str) -> list[str]:
@@ -111,6 +118,9 @@ def page(result: Fit, pictures: Sequence[Picture], command: str, reading: str) -
     return templates.get_template("report.html.jinja").render(
         result=result,
         checked=result.samples is not None,
+        headline=headline(result),
+        how_to_read=how_to_read(result.data),
+        how_chosen=how_scales_were_chosen(result),
         answer=answer(result, original_units=True),
         standardised=answer(result, original_units=False) if result.data.columns.scaling else None,
         scales=scales(result),
@@ -129,10 +139,24 @@ def pictures(result: Fit) -> Iterator[Picture]:
         # The page is white, whatever the user's matplotlibrc says.
         with matplotlib.style.context("default"):
             draw().savefig(png, format="png", dpi=DPI)
-        title, caption = CAPTIONS[name]
-        if name == "forest":
-            caption += not_shrunk(result)
-        yield Picture(name, title, caption, png.getvalue())
+        yield Picture(name, *caption_of(name, result), png.getvalue())
+
+
+def caption_of(name: str, result: Fit) -> Caption:
+    """Return a figure's caption, with whatever is particular to this result."""
+    title, text = CAPTIONS[name]
+    if name == "forest":
+        if result.posterior is None and result.samples is None:
+            title, text = LASSO_ALONE
+        text += not_shrunk(result)
+    if name == "validation" and result.selection:
+        if result.selection.estimator == "lasso":
+            title = "Choosing the lasso's penalty"
+            text += " This penalty multiplies ‖w‖₁, and is not ridge's λ = σ²/s²."
+        text += f" The choice is the best of the {len(result.selection.penalties)} that were tried."
+    if name in OF_WEIGHTS and result.data.columns.scaling:
+        text += " The weights are per standard deviation of each column."
+    return Caption(title, text)
 
 
 def _plots(result: Fit) -> dict[str, Callable[[], Figure]]:

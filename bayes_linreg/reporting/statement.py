@@ -60,7 +60,7 @@ def _prior_line(prior: Prior, intercept: bool) -> MathsLine:
     variance = "σ²/λ" if prior.follows_noise else "s²"
     if prior.isotropic and not prior.mean.any():
         formula = f"wⱼ ~ N(0, {variance})"
-        return MathsLine(formula, "before the data, each weight is probably near 0")
+        return MathsLine(formula, "the prior: each weight is probably near 0")
 
     if prior.isotropic:
         covariance = f"{variance}·I"

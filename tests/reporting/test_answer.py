@@ -19,6 +19,8 @@ from bayes_linreg.reporting.files import CAPTIONS, not_shrunk, page
         (-1.23456e-8, 2e-10, "−1.235e-08"),
         (2e100, 1e99, "2.00e+100"),
         (1.23456, np.nan, "1.23"),
+        (1375.4, 0, "1,380"),
+        (-0.0, 0, "0"),
     ],
 )
 def test_digits_follow_the_interval(value, error, text):
