@@ -47,7 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     --------
     >>> from bayes_linreg.cli.main import main
     >>> main(["fit", "line"])  # doctest: +ELLIPSIS
-    The model explains 'y' by 2 columns in 20 rows...
+    Made-up data: known weights plus noise of sd 0.4.
+    ...
     0
     """
     if argv is None:

@@ -24,7 +24,8 @@ from bayes_linreg.plots import style
 WEB = files("bayes_linreg.explorer") / "web"
 # Each comes after the modules that it imports.
 MODULES = (
-    "maths decompose svg state basis model data pair intervals path text controls editing main"
+    "maths decompose names svg state history basis model data pair intervals path text controls "
+    "editing theme main"
 )
 COLOURS = "POSTERIOR", "ML", "PRIOR", "DRAWS", "INK", "GUIDE"
 SIGNATURE = b'<meta name="generator" content="bayes-linreg explorer">'

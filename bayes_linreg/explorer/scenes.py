@@ -59,8 +59,8 @@ class StartingScales(NamedTuple):
 LESSONS = {
     "shrinkage": Lesson(
         "Shrinkage",
-        "Lower s: the prior tightens, and the MAP slides along the ridge path from ML towards "
-        "zero. Then drag a point, and see which fit follows it further.",
+        "Lower s: the prior tightens, and the MAP slides along the ridge path from maximum "
+        "likelihood (ML) towards zero. Then drag a point: which fit follows it further?",
         {},
     ),
     "lock": Lesson(
@@ -137,9 +137,8 @@ def _about(data: Dataset) -> Lesson:
     if data.columns.scaling:
         columns += " (standardised)"
     caption = (
-        f"The fit of {data.target} to {columns} in {counted(data.n_rows, 'row')}. "
-        "Move σ and s: at every setting, the peak of the posterior (the MAP) is ridge regression "
-        "with penalty λ."
+        f"The fit of {data.target} to {columns}. Move σ and s: the peak of the posterior (the MAP) "
+        "is always ridge regression with penalty λ. Maximum likelihood (ML) uses no prior."
     )
     return Lesson("Your data", caption, {})
 

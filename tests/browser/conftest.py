@@ -1,9 +1,11 @@
+"""One browser, with one tab, serves every test of the explorer and the report."""
+
 import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.explorer.reading import Tab
+from tests.browser.reading import Tab
 
 
 # Not the session's scope: Playwright's event loop would be in the way of later tests.
@@ -39,4 +41,5 @@ def tab(window, tmp_path):
     for event, listener in listeners.items():
         window.remove_listener(event, listener)
     window.set_viewport_size({"width": 1280, "height": 720})
+    window.emulate_media(color_scheme="light")
     assert complaints == []

@@ -25,6 +25,37 @@ class Tab:
             source = blr.explore(source, **start).save(self.folder / f"{uuid4().hex}.html")
         self.page.goto(source.as_uri() + fragment)
 
+    def points(self):
+        """The x and y of each point, from the Python that the page shows."""
+        found = self.run_python()
+        return np.column_stack([found["x"], found["y"]])
+
+    def centre(self, selector, k=0):
+        box = self.page.locator(selector).nth(k).bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    def resize(self, width):
+        self.page.set_viewport_size({"width": width, "height": 720})
+
+    def contrast(self, selector, background):
+        """WCAG's ratio between the text of one element and the background of another."""
+        colours = self.page.evaluate(
+            """([text, paper]) => {
+                const style = (selector) => getComputedStyle(document.querySelector(selector));
+                const pen = new OffscreenCanvas(2, 1).getContext("2d");
+                [style(text).color, style(paper).backgroundColor].forEach((colour, x) => {
+                    pen.fillStyle = colour;
+                    pen.fillRect(x, 0, 1, 1);
+                });
+                return [...pen.getImageData(0, 0, 2, 1).data];
+            }""",
+            [selector, background],
+        )
+        rgb = np.reshape(colours, (2, 4))[:, :3] / 255
+        linear = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+        darker, lighter = np.sort(linear @ [0.2126, 0.7152, 0.0722]) + 0.05
+        return lighter / darker
+
     def press(self, selector):
         self.page.dispatch_event(selector, "click")
 

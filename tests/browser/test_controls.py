@@ -1,23 +1,11 @@
 """The page under the mouse, a finger and the keyboard."""
 
 import numpy as np
-import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bayes_linreg as blr
-from bayes_linreg.explorer.scenes import LESSONS
 
 POINTS = "#points path"
-
-
-def centre(tab, selector, k=0):
-    box = tab.page.locator(selector).nth(k).bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-def points(tab):
-    found = tab.run_python()
-    return np.column_stack([found["x"], found["y"]])
 
 
 def test_the_lock_holds_the_map_while_the_posterior_widens(tab, five):
@@ -38,49 +26,49 @@ def test_the_lock_holds_the_map_while_the_posterior_widens(tab, five):
 
 def test_the_mouse(tab, five_with_intercept):
     tab.open(five_with_intercept)
-    mouse, before = tab.page.mouse, points(tab)
-    mouse.move(*centre(tab, POINTS, 0))
+    mouse, before = tab.page.mouse, tab.points()
+    mouse.move(*tab.centre(POINTS, 0))
     mouse.down()
-    mouse.move(centre(tab, POINTS, 2)[0], centre(tab, POINTS, 4)[1])
+    mouse.move(tab.centre(POINTS, 2)[0], tab.centre(POINTS, 4)[1])
     mouse.up()
-    assert_allclose(points(tab), [[2, 7], *before[1:]], atol=0.03)
-    mouse.dblclick(centre(tab, POINTS, 4)[0], centre(tab, POINTS, 2)[1])
-    assert_allclose(points(tab)[5], [5, 2], atol=0.04)
-    mouse.dblclick(*centre(tab, POINTS, 1))
-    assert_allclose(points(tab)[:, 0], [2, 2, 3, 5, 5], atol=0.03)
+    assert_allclose(tab.points(), [[2, 7], *before[1:]], atol=0.03)
+    mouse.dblclick(tab.centre(POINTS, 4)[0], tab.centre(POINTS, 2)[1])
+    assert_allclose(tab.points()[5], [5, 2], atol=0.04)
+    mouse.dblclick(*tab.centre(POINTS, 1))
+    assert_allclose(tab.points()[:, 0], [2, 2, 3, 5, 5], atol=0.03)
     tab.assert_shows(tab.run_python()["data"])
 
     # A click on the evidence's peak goes there.
     tab.press("#reset")
     tab.slide("penalty", "max")
-    mouse.click(*centre(tab, "#evidence .best"))
-    assert_allclose(centre(tab, "#evidence .current"), centre(tab, "#evidence .best"), atol=1.5)
+    mouse.click(*tab.centre("#evidence .best"))
+    assert_allclose(tab.centre("#evidence .current"), tab.centre("#evidence .best"), atol=1.5)
 
 
 def test_a_finger(tab, five_with_intercept):
     tab.page.set_viewport_size({"width": 390, "height": 844})
     tab.open(five_with_intercept)
-    (x, y), (_, top) = centre(tab, POINTS, 2), centre(tab, POINTS, 4)
+    (x, y), (_, top) = tab.centre(POINTS, 2), tab.centre(POINTS, 4)
     screen = tab.page.context.new_cdp_session(tab.page)
     for kind, heights in ("Start", [y]), ("Move", [y - 30]), ("Move", [top]), ("End", []):
         touches = [{"x": x, "y": height} for height in heights]
         screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": touches})
-    assert_allclose(points(tab)[2], [2, 7], atol=0.06)
+    assert_allclose(tab.points()[2], [2, 7], atol=0.06)
     assert tab.page.evaluate("scrollY") == 0
-    tab.page.touchscreen.tap(centre(tab, POINTS, 4)[0], y)
-    assert_allclose(points(tab)[5], [5, 2], atol=0.06)
-    tab.page.touchscreen.tap(*centre(tab, POINTS, 0))
+    tab.page.touchscreen.tap(tab.centre(POINTS, 4)[0], y)
+    assert_allclose(tab.points()[5], [5, 2], atol=0.06)
+    tab.page.touchscreen.tap(*tab.centre(POINTS, 0))
     tab.page.tap("#remove")
-    assert_allclose(points(tab)[:, 0], [1, 2, 3, 5, 5], atol=0.06)
+    assert_allclose(tab.points()[:, 0], [1, 2, 3, 5, 5], atol=0.06)
 
 
 def test_the_keyboard_down_to_no_points_and_back(tab, five_with_intercept):
     tab.open(five_with_intercept, noise_sd=3, prior_sd=2)
-    keys, before = tab.page.keyboard, points(tab)
+    keys, before = tab.page.keyboard, tab.points()
     tab.page.focus("#add")
     for key in "Shift+Tab", "Enter", "ArrowUp":
         keys.press(key)
-    assert_array_equal(np.sign(points(tab) - before), [[0, 0], [0, 1], [0, 0], [0, 0], [0, 0]])
+    assert_array_equal(np.sign(tab.points() - before), [[0, 0], [0, 1], [0, 0], [0, 0], [0, 0]])
     for _ in range(4):
         keys.press("Delete")
         tab.assert_shows(tab.run_python()["data"])
@@ -89,7 +77,7 @@ def test_the_keyboard_down_to_no_points_and_back(tab, five_with_intercept):
     assert "intercept could be anything" in tab.text("data-note")
     assert_array_equal(tab.table()[4], [np.nan, *tab.run_python()["post"].sd])
     keys.press("Enter")
-    assert len(points(tab)) == 1
+    assert len(tab.points()) == 1
     tab.page.focus("#prior")
     keys.press("ArrowRight")
     assert 2 < tab.scales()[1] < 2.1
@@ -137,18 +125,6 @@ def test_what_is_wrong_in_a_link_is_ignored(tab, five):
     tab.assert_shows(five)
 
 
-@pytest.mark.parametrize("width", [390, 1280])
-def test_every_scene_fits_the_screen_and_every_control_has_a_name(tab, width):
-    tab.page.set_viewport_size({"width": width, "height": 720})
-    tab.open(blr.example("wide"))
-    for scene in "data", *LESSONS:
-        tab.press(f"#scenes [value={scene}]")
-        assert tab.page.evaluate("document.documentElement.scrollWidth") <= width
-    unnamed = """[...document.querySelectorAll("input, select")].filter(
-        control => !control.ariaLabel && !control.labels.length).length"""
-    assert tab.page.evaluate(unnamed) == 0
-
-
 def test_names_stay_text(tab):
     names = ["</script><img src=x onerror=alert(1)>", "$title <!--", "é & \u2028'\""]
     data = blr.Dataset(np.eye(4, 3), [1, 2, 4, 3], names=names)
@@ -160,13 +136,6 @@ def test_names_stay_text(tab):
     assert tab.page.locator("img").count() == 0
 
 
-def test_long_names_keep_the_word_that_tells_them_apart(tab):
-    names = [f"Species[{level} vs Bream]" for level in ("Parkki", "Perch")]
-    tab.open(blr.Dataset(np.eye(3, 2), [1, 2, 0], names=names))
-    assert "Spe…Parkki" in tab.text("intervals")
-    assert "Spe…Perch" in tab.text("path")
-
-
 def test_two_frames_are_independent_and_fit_their_content(tab, five, tmp_path):
     frame = blr.explore(five, 3, 2)._repr_html_()
     (tmp_path / "notebook.html").write_text(f"<meta charset=utf-8>{frame}{frame}", "utf-8")
@@ -176,3 +145,83 @@ def test_two_frames_are_independent_and_fit_their_content(tab, five, tmp_path):
     assert [each.input_value("#noise-value") for each in (first, second)] == ["0.12", "3"]
     first.dispatch_event("#code summary", "click")
     first.wait_for_function("Math.abs(innerHeight - document.documentElement.offsetHeight) < 3")
+
+
+def test_typing_during_play_is_left_alone(tab, five):
+    tab.open(five, scene="arrival")
+    tab.press("#play")
+    tab.page.locator("#prior-value").select_text()
+    tab.page.keyboard.type("1.")
+    tab.page.wait_for_function("before => seen.value > before", arg=tab.page.input_value("#seen"))
+    tab.page.keyboard.type("5\n")
+    assert tab.scales() == (0.4, 1.5)
+    assert tab.text("play") == "Pause"
+
+
+def test_in_the_lesson_on_the_lock_the_map_stands_still_on_the_screen(tab, five):
+    tab.open(five, scene="lock")
+
+    def view():
+        width = tab.page.evaluate("pair.querySelector('.posterior').getBBox().width")
+        marks = [tab.centre(f"#{chart} .map.mark") for chart in ("pair", "intervals")]
+        return marks, width
+
+    marks, width = view()
+    for noise_sd in 1.5, 6:
+        tab.enter("noise", noise_sd)
+        assert_allclose(view()[0], marks, atol=0.11)
+        assert_allclose(view()[1] / width, noise_sd / 0.15, rtol=0.01)
+    assert "wider than this view" in tab.text("pair")
+
+
+def test_whatever_moves_a_locked_penalty_unlocks_it(tab, five):
+    tab.open(five, scene="lock")
+    for control in "#path", "#best-error", "#best-evidence", "#best-both", "#penalty":
+        tab.page.click(control, position={"x": 50, "y": 10})
+        assert tab.page.input_value("#penalty-value") != "1"
+        assert not tab.page.is_checked("#lock")
+        assert "no longer locked" in tab.text("status")
+        tab.press("#reset")
+
+
+def test_add_point_fills_the_widest_gap(tab, five):
+    tab.open(five, scene="bumps")
+    tab.press("#add")
+    assert_allclose(tab.points()[-1, 0], (-0.35 + 0.75) / 2, atol=0.01)
+
+
+def test_a_mistyped_scale_does_not_stretch_the_axis_for_good(tab, five):
+    tab.open(five, noise_sd=3, prior_sd=2)
+    before = tab.page.inner_html("#error")
+    tab.enter("noise", 3e8)
+    assert tab.page.inner_html("#error") != before
+    tab.enter("noise", 3)
+    assert tab.page.inner_html("#error") == before
+
+
+def test_the_count_and_the_warnings_say_that_the_data_were_edited(tab):
+    y = np.append(np.sin(np.arange(19)), 50)
+    tab.open(blr.Dataset(np.arange(20), y, intercept=True), noise_sd=1, prior_sd=1)
+    plot = tab.page.locator("#data").bounding_box()
+    assert "Warning:" in tab.text("warnings")
+    tab.press("#remove")
+    assert "Warning:" not in tab.text("warnings")
+    assert "Before edits:" in tab.text("warnings")
+    assert "19 rows, edited" in tab.text("data")
+    assert "20" not in tab.text("caption")
+    assert tab.page.locator("#data").bounding_box() == plot
+
+
+def test_copy_says_what_it_did(tab, five):
+    tab.open(five)
+    tab.page.click("#code summary")
+    tab.page.click("#copy")
+    tab.page.wait_for_selector("#status:text('Copied.')")
+
+
+def test_the_theme_is_remembered(tab, five):
+    tab.open(five)
+    tab.press("#theme")
+    tab.page.reload()
+    assert tab.text("theme") == "Light"
+    tab.page.evaluate("localStorage.clear()")

@@ -9,7 +9,7 @@ from scipy.stats import chi2
 import bayes_linreg as blr
 from bayes_linreg.cli.main import main
 from bayes_linreg.explorer.scenes import LESSONS
-from tests.explorer.reading import number
+from tests.browser.reading import number
 
 RNG = np.random.default_rng(0)
 X, Y, V = RNG.normal(size=(900, 4)), RNG.normal(size=900), RNG.uniform(0.2, 5, 900)

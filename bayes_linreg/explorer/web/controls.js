@@ -1,5 +1,6 @@
 // Show the state in the controls and the readouts.
 
+import { intervalHeight } from "./intervals.js";
 import { effectiveDof, logEvidence, rank } from "./maths.js";
 import { LAYERS, scenes } from "./state.js";
 import { control, element, format, render, write } from "./svg.js";
@@ -19,19 +20,38 @@ export function resetRanges() {
   ranges = {};
 }
 
+const STATUS_TIME = 6000; // ms
+let statusTimer = 0;
+
 /**
- * A slider's range grows to hold its value, and never shrinks under the user's hand.
+ * Show a message for a few seconds.
+ * @param {string} text
+ */
+export function announce(text) {
+  write("status", text);
+  clearTimeout(statusTimer);
+  statusTimer = setTimeout(() => write("status", ""), STATUS_TIME);
+}
+
+/**
+ * A slider's range grows to hold its value. It shrinks only on `resetRanges`, and so never in a drag.
  * @type {(id: string, value: number, usual: number[]) => void}
  */
 function showScale(id, value, usual) {
   const log = Math.log10(value);
   const [low, high] = ranges[id] ?? [Math.floor(usual[0]), Math.ceil(usual[1])];
-  if (!ranges[id] || log < low - 0.01 || log > high + 0.01) {
-    ranges[id] = [Math.min(low, Math.floor(log)), Math.max(high, Math.ceil(log))];
-  }
-  Object.assign(control(id), { min: ranges[id][0], max: ranges[id][1], value: log });
+  const step = Number(control(id).step);
+  /** @type {Range} */
+  const range = [Math.min(low, Math.floor(log + step)), Math.max(high, Math.ceil(log - step))];
+  if (`${range}` !== `${ranges[id]}`) ranges[id] = range; // the charts along λ are cached by this array
+  Object.assign(control(id), { min: range[0], max: range[1], value: log });
   control(id).setAttribute("aria-valuetext", format(value, 4));
-  control(`${id}-value`).value = format(value, 4).replaceAll("−", "-");
+
+  // The box is written only when its number changes, so that a redraw leaves half-typed text alone.
+  const box = control(`${id}-value`);
+  const text = format(value, 4).replaceAll("−", "-");
+  if (box.dataset.shown !== text) box.value = text;
+  box.dataset.shown = text;
 }
 
 /** @param {Model} model */
@@ -47,7 +67,7 @@ export function showControls(model) {
     ]),
   );
   write("caption", scene.caption);
-  render(element("warnings"), warningLines(scene));
+  render(element("warnings"), warningLines(scene, Boolean(state.points)));
   render(
     element("notes"),
     scene.notes.map((text) => ["p", {}, text]),
@@ -82,15 +102,16 @@ export function showControls(model) {
   root.classList.toggle("one-weight", pair.length < 2);
   root.classList.toggle("no-curves", !table.input);
   root.classList.toggle("editable", !table.summary);
+  root.classList.toggle("edited", Boolean(state.points));
   write("data-note", dataNote(model));
 
   element("pair-choice").hidden = pair.length < 2 || data.names.length < 3;
   write("interval-note", intervalNote(model));
-  element("intervals").style.setProperty("--rows", String(data.names.length));
+  element("intervals").style.height = `${intervalHeight(data.names.length)}rem`;
   pair.forEach((j, k) => {
     render(
       element(`pair-${k}`),
-      data.names.map((name, value) => ["option", { value }, name]),
+      data.shortNames.map((name, value) => ["option", { value, title: data.names[value] }, name]),
     );
     control(`pair-${k}`).value = String(j);
   });

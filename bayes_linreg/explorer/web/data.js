@@ -2,7 +2,8 @@
 
 import { clamp, combination, dot, linspace, marginal, ridge } from "./maths.js";
 import { cached, Z95 } from "./model.js";
-import { chart, diamond, disc, extent, format, path } from "./svg.js";
+import { textWidth } from "./names.js";
+import { chart, diamond, disc, extent, format, label, path } from "./svg.js";
 
 /**
  * @import { Model, Regression } from "./model.js"
@@ -20,14 +21,23 @@ export const dataChart = cached(({ input, y }, size) => {
 /** @type {(model: Model, area: Chart, selected: number) => Shape[]} */
 export function dataView(model, area, selected) {
   const { target, input, standardized } = model.table;
-  const axes = input
-    ? [...area.xAxis(input.name + (standardized ? " (standardised)" : "")), ...area.yAxis(target)]
-    : [...area.xAxis(`observed ${target}`), ...area.yAxis(`fitted ${target}`)];
+  const count = rowCount(model);
+  const xTitle = input ? input.name + (standardized ? " (standardised)" : "") : `observed ${target}`;
+  const yTitle = input ? target : `fitted ${target}`;
+  const axes = [...area.xAxis(xTitle), ...area.yAxis(yTitle, textWidth(count))];
   return [
     ["g", { "aria-hidden": "true" }, axes],
     area.clipped(input ? curves(model, area) : fittedAgainstObserved(model, area)),
     ["g", { id: "points" }, input ? pointMarks(model.table, model.data, area, selected) : []],
+    label("count end", area.right, area.top - 0.95 * area.rem, count),
   ];
+}
+
+/** @type {(model: Model) => string} */
+function rowCount({ table, state }) {
+  if (state.seen !== null) return ""; // the slider under the plot counts them
+  const count = state.points?.length ?? table.nRows;
+  return `${count.toLocaleString("en")} ${count === 1 ? "row" : "rows"}${state.points ? ", edited" : ""}`;
 }
 
 /** @type {(model: Model, area: Chart) => Shape[]} */

@@ -1,6 +1,7 @@
 // Add, move and remove points, by mouse, touch or keyboard.
 
 import { medianWeight } from "./data.js";
+import { advance } from "./history.js";
 import { clamp, roundWithin } from "./maths.js";
 import { MAX_POINTS } from "./state.js";
 import { element } from "./svg.js";
@@ -72,6 +73,7 @@ export function enableEditing(current, edit) {
     const points = data.points.filter((_, k) => k !== i);
     const seen = state.seen !== null && i < state.seen ? state.seen - 1 : state.seen;
     edit({ points, seen }, Math.min(i, points.length - 1));
+    if (!points.length) element("add").focus();
   }
 
   /** @type {{index: number, offset: number[]} | null} */
@@ -130,19 +132,28 @@ export function enableEditing(current, edit) {
     else if (event.key === "Enter" || event.key === " ") edit({}, (i + (event.shiftKey ? count - 1 : 1)) % count);
     else return;
     event.preventDefault();
-    if (current().selected < 0) element("add").focus();
-    else focus();
+    focus();
   });
 
   element("add").onclick = () => {
-    const { left, right, top, bottom } = current().area;
-    // Steps of the golden ratio keep one new point from hiding another.
-    const share = (0.5 + 0.618 * current().model.data.points.length) % 1;
-    add([left + (right - left) * (0.1 + 0.8 * share), (top + bottom) / 2]);
+    const { model, area } = current();
+    const xs = [...(model.table.input?.range ?? []), ...model.data.points.map(([x]) => x)];
+    add([area.x(middleOfWidestGap(xs)), (area.top + area.bottom) / 2]);
   };
   element("remove").onclick = () => {
     const { model, selected } = current();
     remove(selected < 0 ? model.data.points.length - 1 : selected);
   };
-  element("clear").onclick = () => edit({ points: [] }, -1);
+  element("clear").onclick = () => {
+    edit(advance({ ...current().model.state, points: [] }), -1);
+    element("add").focus(); // Clear is now disabled, and would drop the focus
+  };
+}
+
+/** @type {(values: number[]) => number} */
+function middleOfWidestGap(values) {
+  const sorted = [...values].sort((a, b) => a - b);
+  const gaps = sorted.slice(1).map((value, k) => value - sorted[k]);
+  const widest = gaps.indexOf(Math.max(...gaps));
+  return sorted[widest] + gaps[widest] / 2;
 }

@@ -2,6 +2,7 @@
 
 import { clamp } from "./maths.js";
 import { Z95 } from "./model.js";
+import { textWidth } from "./names.js";
 import { valuesToShow } from "./pair.js";
 import { chart, diamond, disc, format, label, path, ticks } from "./svg.js";
 
@@ -11,15 +12,26 @@ import { chart, diamond, disc, format, label, path, ticks } from "./svg.js";
  * @import { Shape, Size } from "./svg.js"
  */
 
+export const MOST_NAMED = 41; // 40 columns and an intercept
+
+/**
+ * The chart's height in rem. Rows close up as their number grows, but keep room for a name.
+ * @type {(count: number) => number}
+ */
+export function intervalHeight(count) {
+  const compact = Math.min(1.3 + 1.5 * count, 12.5);
+  return count > MOST_NAMED ? compact : Math.max(compact, 1.6 + 0.95 * count);
+}
+
 /** @type {(model: Model, size: Size) => Shape[]} */
 export function intervalView(model, size) {
   const { table, data, usual, map, ml, pair } = model;
   const { rem, width } = size;
   const first = Number(table.intercept);
-  const letters = Math.max(...data.shortNames.map((name) => name.length));
+  const nameWidth = 0.8 * Math.max(...data.shortNames.map(textWidth));
   // The intercept is in other units, so it stands above the axis of the other weights.
-  const area = chart(size, [1.1 + 1.1 * first, 4.6, 0.2, 0.54 * letters + 0.8], [-1, 1], [map.length, first]);
-  const roomy = area.yScale >= 0.8 * rem;
+  const area = chart(size, [1.1 + 1.1 * first, 4.6, 0.2, nameWidth + 0.8], [-1, 1], [map.length, first]);
+  const roomy = map.length <= MOST_NAMED;
   const [gap, r] = [Math.min(0.19 * area.yScale, 0.3 * rem), clamp(0.2 * area.yScale, 1.2, 0.27 * rem)];
   const reaches = map.map((_, j) => Math.max(...valuesToShow(model, j, Z95).map(Math.abs)));
   const widest = Math.max(...reaches.slice(first));

@@ -1,51 +1,63 @@
 // Connect the controls to the state, and the state to the views.
 
-import { ranges, resetRanges, root, showControls } from "./controls.js";
+import { announce, ranges, resetRanges, root, showControls } from "./controls.js";
 import { dataChart, dataView } from "./data.js";
 import { enableEditing } from "./editing.js";
+import { advance, framed, remember, restore, visit } from "./history.js";
 import { intervalView } from "./intervals.js";
 import { bestNoiseSd, bestPenalty, clamp, logEvidence } from "./maths.js";
 import { solve } from "./model.js";
 import { pairView } from "./pair.js";
 import { bestByEvidence, errorView, evidenceView, pathView } from "./path.js";
-import { fromFragment, initialState, LAYERS, scalesAreUsable, toFragment } from "./state.js";
+import { initialState, LAYERS, scalesAreUsable, toFragment } from "./state.js";
 import { control, element, render, write } from "./svg.js";
 import { numberRows, python } from "./text.js";
+import { enableThemes } from "./theme.js";
 
 /**
  * @import { State } from "./state.js"
  * @import { Chart, Size } from "./svg.js"
  */
 
-const framed = location.protocol === "about:"; // in a notebook, where the page has no address
-
-let model = solve(fromFragment(location.hash));
+let model = solve(restore());
 let selected = -1;
-let [player, linkTimer] = [0, 0];
+let player = 0;
 /** @type {Chart} */
 let dataArea;
 /** Measuring makes the browser lay the page out, so the sizes are kept. @type {Size[] | null} */
 let sizes = null;
 
-/** @type {(change: Partial<State>, status?: string) => void} */
-function update(change, status = "") {
+/** @param {State} state */
+function show(state) {
   const previous = model;
-  model = solve({ ...model.state, ...change });
+  model = solve(state);
   if (model.usual !== previous.usual) resetRanges();
   if (model.data !== previous.data) sizes = null;
-  write("status", status);
+  remember(state);
   redraw();
-  // Browsers limit how often the address may change.
-  clearTimeout(linkTimer);
-  if (!framed) linkTimer = setTimeout(() => history.replaceState(null, "", toFragment(model.state)), 200);
+}
+
+/**
+ * Apply an edit. One that moves a locked λ unlocks it, and says so.
+ * @type {(change: Partial<State>, status?: string) => void}
+ */
+function update(change, status = "") {
+  const state = { ...model.state, ...change };
+  const movesPenalty = Math.abs((state.noiseSd / state.priorSd) ** 2 / model.penalty - 1) > 1e-9;
+  if (state.locked && movesPenalty) {
+    state.locked = false;
+    announce(`λ has moved, so it is no longer locked. ${status}`);
+  } else if (status) announce(status);
+  show(state);
 }
 
 /** @param {State} state */
 function openScene(state) {
   pause();
   selected = -1;
+  announce("");
   resetRanges();
-  update(state);
+  show(state);
 }
 
 function measure() {
@@ -77,9 +89,13 @@ function redraw() {
 function setScale(id, value, status) {
   let { noiseSd, priorSd, locked } = model.state;
   const ratio = noiseSd / priorSd;
-  if (id === "noise") [noiseSd, priorSd] = [value, locked ? value / ratio : priorSd];
-  else if (id === "prior") [noiseSd, priorSd] = [locked ? value * ratio : noiseSd, value];
-  else priorSd = noiseSd / Math.sqrt(value);
+  if (id === "noise") {
+    noiseSd = value;
+    if (locked) priorSd = value / ratio;
+  } else if (id === "prior") {
+    priorSd = value;
+    if (locked) noiseSd = value * ratio;
+  } else priorSd = noiseSd / Math.sqrt(value);
   if (scalesAreUsable({ ...model.state, noiseSd, priorSd })) update({ noiseSd, priorSd }, status);
   else update({}, "Give a positive number on the scale of the data, such as 0.5 or 2e3.");
 }
@@ -87,6 +103,7 @@ function setScale(id, value, status) {
 /** @type {(best: number, score: string) => void} */
 function goToBest(best, score) {
   const [low, high] = ranges.penalty.map((t) => 10 ** t);
+  resetRanges();
   if (Number.isNaN(best)) update({}, `The ${score} is the same for every λ.`);
   else if (best === 0) setScale("penalty", low, `The ${score} keeps improving as λ → 0.`);
   else if (best === Infinity) setScale("penalty", high, `The ${score} keeps improving as λ → ∞.`);
@@ -112,7 +129,17 @@ function play() {
 
 for (const id of ["noise", "prior", "penalty"]) {
   control(id).oninput = () => setScale(id, Number((10 ** control(id).valueAsNumber).toPrecision(3)));
-  control(`${id}-value`).onchange = () => setScale(id, Number(control(`${id}-value`).value));
+  control(id).onchange = () => {
+    resetRanges();
+    redraw();
+  };
+  const box = control(`${id}-value`);
+  box.onchange = () => {
+    announce("");
+    resetRanges();
+    box.dataset.shown = ""; // so that the typed text is replaced, even if it is refused
+    setScale(id, Number(box.value));
+  };
 }
 for (const svg of ["path", "evidence", "error"].map(element)) {
   // The slider for λ spans the same axis as these charts.
@@ -137,7 +164,7 @@ for (const svg of ["path", "evidence", "error"].map(element)) {
     follow(event);
   };
 }
-element("lock").onchange = () => update({ locked: control("lock").checked });
+element("lock").onchange = () => update({ locked: control("lock").checked, lockedAt: model.state.noiseSd });
 element("best-error").onclick = () => goToBest(model.data.bestByLeaveOneOut, "leave-one-out error");
 element("best-evidence").onclick = () => goToBest(bestByEvidence(model.data, model.state.noiseSd), "evidence");
 element("best-both").onclick = () => {
@@ -145,14 +172,20 @@ element("best-both").onclick = () => {
   const best = bestPenalty(spectrum, (penalty) => logEvidence(spectrum, bestNoiseSd(spectrum, penalty), penalty));
   const noiseSd = bestNoiseSd(spectrum, best);
   const change = { noiseSd, priorSd: noiseSd / Math.sqrt(best) };
+  resetRanges();
   if (scalesAreUsable({ ...model.state, ...change })) update(change);
   else if (Number.isNaN(best)) update({}, "The evidence cannot choose σ and s for these data.");
   else update({}, `The evidence is highest at ${best ? "s" : "σ"} = 0, so it cannot choose both.`);
 };
 
-element("scenes").onclick = ({ target }) =>
-  target instanceof HTMLButtonElement && openScene(initialState(target.value));
-element("reset").onclick = () => openScene(initialState(model.state.scene));
+element("scenes").onclick = ({ target }) => {
+  if (target instanceof HTMLButtonElement && target.value !== model.state.scene) openScene(visit(target.value));
+};
+element("reset").onclick = () => {
+  const start = initialState(model.state.scene);
+  const changed = toFragment(model.state) !== toFragment(start);
+  openScene(changed ? advance(start) : start);
+};
 element("basis").onchange = () => {
   const change = { basis: control("basis").value, pair: null };
   const growth = solve({ ...model.state, ...change }).usual.priorSd / model.usual.priorSd;
@@ -170,9 +203,14 @@ element("pair-choice").onchange = () => {
   update({ pair: pair[0] === pair[1] ? [...model.pair].reverse() : pair });
 };
 element("numbers").ontoggle = redraw;
-element("copy").onclick = () => {
-  getSelection()?.selectAllChildren(element("python"));
-  navigator.clipboard?.writeText(python(model)).catch(() => {}); // if refused, it is still selected
+element("copy").onclick = async () => {
+  try {
+    await navigator.clipboard.writeText(python(model));
+    announce("Copied.");
+  } catch {
+    getSelection()?.selectAllChildren(element("python"));
+    announce("The browser refused to copy. The code is selected, so copy it yourself.");
+  }
 };
 enableEditing(
   () => ({ model, area: dataArea, selected }),
@@ -182,23 +220,14 @@ enableEditing(
   },
 );
 
-const darkSystem = matchMedia("(prefers-color-scheme: dark)");
-/** @param {boolean} dark */
-function setTheme(dark) {
-  root.classList.toggle("dark", dark);
-  write("theme", dark ? "Light" : "Dark");
-}
-const jupyterIsLight = frameElement?.ownerDocument.body.dataset.jpThemeLight;
-setTheme(jupyterIsLight ? jupyterIsLight === "false" : darkSystem.matches);
-darkSystem.onchange = () => setTheme(darkSystem.matches);
-element("theme").onclick = () => setTheme(!root.classList.contains("dark"));
+enableThemes();
 
 root.classList.toggle("framed", framed);
-addEventListener("hashchange", ({ newURL }) => openScene(fromFragment(new URL(newURL).hash)));
+addEventListener("popstate", () => openScene(restore()));
 new ResizeObserver(() => {
   const frame = /** @type {HTMLElement | null} */ (frameElement);
   if (framed && frame && root.offsetHeight) frame.style.height = `${root.offsetHeight + 1}px`;
   sizes = null;
   redraw();
 }).observe(root);
-redraw();
+show(model.state);

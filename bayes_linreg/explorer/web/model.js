@@ -3,8 +3,8 @@
 import { basisOf } from "./basis.js";
 import { decompose } from "./decompose.js";
 import { bestPenalty, combination, draw, interpolate, marginal, posterior, unitVector } from "./maths.js";
+import { shortNames } from "./names.js";
 import { scenes } from "./state.js";
-import { shortNames } from "./svg.js";
 
 /**
  * @import { Curve, Normal, Spectrum } from "./maths.js"
@@ -14,6 +14,7 @@ import { shortNames } from "./svg.js";
  */
 
 export const Z95 = 1.959963984540054;
+const NAME_ROOM = 11; // em, beside an interval or a path
 
 /**
  * Remember the last result, for as long as the arguments stay the same.
@@ -84,7 +85,7 @@ function regression(table, kind, size, edited, seen) {
     spectrum,
     improper,
     names,
-    shortNames: shortNames(names),
+    shortNames: shortNames(names, NAME_ROOM),
     // Each weight, and the fit at each row, as a combination of the coordinates.
     weights: intercept ? [combination(spectrum, unitVector(d, -1), 1), ...weights] : weights,
     rows: basis ? [] : X.map((row) => combination(spectrum, row, 1)),
@@ -140,6 +141,8 @@ export function solve(state) {
   const [map, ml] = [belief, likelihood].map((gaussian) => data.weights.map((c) => marginal(gaussian, c)));
   if (data.improper) map[0] = ml[0] = { mean: NaN, sd: Infinity };
   const [first, second] = state.pair ?? [];
+  // At a fixed λ every sd is proportional to σ. Axes that followed it would hide the widening.
+  const axisScale = state.locked ? state.lockedAt / noiseSd : 1;
   return {
     state,
     table,
@@ -149,6 +152,7 @@ export function solve(state) {
     posterior: belief,
     likelihood,
     map,
+    mapForAxes: map.map(({ mean, sd }) => ({ mean, sd: sd * axisScale })),
     ml,
     draws: NORMALS.map((z) => draw(data.spectrum, belief, z)),
     truth: data.basis?.original === false ? null : table.truth,

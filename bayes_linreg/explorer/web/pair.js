@@ -1,8 +1,9 @@
 // Two weights in the plane: the prior, the likelihood and the posterior.
 
 import { clamp, dot, linspace, loadings, norm, ridge } from "./maths.js";
-import { alike } from "./model.js";
-import { chart, diamond, disc, extent, label, path } from "./svg.js";
+import { alike, cached } from "./model.js";
+import { shortNames, textWidth } from "./names.js";
+import { chart, diamond, disc, extent, label, path, titleRoom } from "./svg.js";
 
 /**
  * @import { Gaussian, Normal } from "./maths.js"
@@ -20,12 +21,12 @@ const ends = ({ mean, sd }, z) => [mean - z * sd, mean + z * sd].filter(Number.i
  * and the likelihood unless it would dwarf them. So the axis moves only when it must.
  * @type {(model: Model, j: number, z: number) => number[]}
  */
-export function valuesToShow({ usual, map }, j, z) {
+export function valuesToShow({ usual, mapForAxes }, j, z) {
   const core = ends(usual.map[j], 1.15 * z);
   const reach = 3 * Math.max(...core.map(Math.abs));
   const ml = 1.15 * usual.ml[j].mean;
   const likelihood = ends(usual.ml[j], z).map((value) => clamp(value, -reach, reach));
-  return [0, ...core, ...(Math.abs(ml) < 2.5 * reach ? [ml, ...likelihood] : []), ...ends(map[j], z)];
+  return [0, ...core, ...(Math.abs(ml) < 2.5 * reach ? [ml, ...likelihood] : []), ...ends(mapForAxes[j], z)];
 }
 
 /**
@@ -48,15 +49,20 @@ function ellipse(area, centre, a, b) {
   return `M${outline.join(" ")}z`;
 }
 
+/** @type {(names: string[], size: Size) => string[]} */
+const weightTitles = cached((names, size) =>
+  shortNames(names, titleRoom(size) - textWidth("weight of ")).map((name) => `weight of ${name}`),
+);
+
 /** @type {(model: Model, size: Size) => Shape[]} */
 export function pairView(model, size) {
-  const { table, state, data, usual, pair, posterior, likelihood, map, ml, draws, truth } = model;
+  const { table, state, data, usual, pair, posterior, likelihood, map, mapForAxes, ml, draws, truth } = model;
   if (pair.length < 2) return densityView(model, size);
   const flat = pair.map((j) => table.intercept && j === 0);
   const margins = [1.6, 0.6, 2.3, 2.8];
   const ranges = pair.map((j, k) => {
     // An intercept shrinks towards the mean of y, not towards zero.
-    if (flat[k]) return extent([data.spectrum.yMean, ...ends(usual.map[j], 5), ...ends(map[j], RADIUS95)], 0.04);
+    if (flat[k]) return extent([data.spectrum.yMean, ...ends(usual.map[j], 5), ...ends(mapForAxes[j], RADIUS95)], 0.04);
     const values = valuesToShow(model, j, RADIUS95);
     const prior = RADIUS95 * usual.priorSd;
     const fits = prior < 2 * Math.max(...values.map(Math.abs));
@@ -99,7 +105,8 @@ export function pairView(model, size) {
   const r = 0.36 * size.rem;
   /** @type {(coordinates: number[], mark: typeof disc, radius: number) => string} */
   const at = (coordinates, mark, radius) => mark(area.x(dot(a, coordinates)), area.y(dot(b, coordinates)), radius);
-  const titles = pair.map((j, k) => (flat[k] ? data.names[j] : `weight of ${data.names[j]}`));
+  const titles = pair.map((j, k) => (flat[k] ? data.names[j] : weightTitles(data.names, size)[j]));
+  const overflows = state.locked && pair.every((j, k) => RADIUS95 * map[j].sd > 0.5 * spans[k]);
   return [
     ...area.xAxis(titles[0]),
     ...area.yAxis(titles[1]),
@@ -116,6 +123,7 @@ export function pairView(model, size) {
       path("map mark", undetermined ? "" : at(posterior.mean, disc, r)),
     ]),
     label("ml end", area.right - r, area.top + 2 * r, hasRows && flatLikelihood ? "flat likelihood" : ""),
+    label("remark end", area.right - r, area.bottom - 2 * r, overflows ? "posterior wider than this view" : ""),
     ...(hasRows ? pointer(area, ml[pair[0]].mean, ml[pair[1]].mean) : []),
   ];
 }
@@ -154,7 +162,7 @@ function densityView(model, size) {
     return `${outline}V${area.bottom}H${area.x(xs[0])}`;
   }
   return [
-    ...area.xAxis(`weight of ${data.names[0]}`),
+    ...area.xAxis(weightTitles(data.names, size)[0]),
     area.clipped([
       path("prior region", bell({ mean: 0, sd: state.priorSd })),
       path("likelihood region", bell(ml[0])),

@@ -2,6 +2,7 @@
 
 import { bestPenalty, clamp, dot, linspace, logEvidence, rank, ridge } from "./maths.js";
 import { cached } from "./model.js";
+import { textWidth } from "./names.js";
 import { chart, disc, extent, format, label, path, superscript } from "./svg.js";
 
 /**
@@ -77,7 +78,9 @@ export function pathView({ table, data, usual, map, pair, penalty }, size, axis)
       const y = Math.min(area.y(map[j].mean) + (k ? 0.7 : -0.7) * size.rem, area.bottom - 0.2 * size.rem);
       // Curves run towards zero, which leaves one side of the dot free.
       const right = share < 0.3 || (share < 0.7 && map[j].mean * (k ? -1 : 1) >= 0);
-      return label(right ? "chosen" : "chosen end", x + (right ? 0.5 : -0.5) * size.rem, y, data.shortNames[j]);
+      const width = 0.8 * size.rem * textWidth(data.shortNames[j]);
+      const start = right ? x + 0.5 * size.rem : x - 0.5 * size.rem - width;
+      return label("chosen", clamp(start, area.left, size.width - width), y, data.shortNames[j]);
     }),
   ];
 }

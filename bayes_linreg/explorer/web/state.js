@@ -1,7 +1,7 @@
 // All that the user can change, and its spelling in the URL's fragment.
 
 /**
- * @typedef {object} Table One data set, from explorer/table.py.
+ * @typedef {object} Table One data set, from explorer/scenes.py.
  * @property {string[]} names The columns, without the intercept.
  * @property {string} target
  * @property {boolean} intercept
@@ -36,6 +36,7 @@
  * @property {number} noiseSd
  * @property {number} priorSd
  * @property {boolean} locked
+ * @property {number} lockedAt The σ at which λ was locked. The axes stay as they were there.
  * @property {string} basis "line", "polynomial" or "bumps".
  * @property {number} size The degree, or the number of bumps.
  * @property {Point[] | null} points Null until they are edited.
@@ -65,7 +66,8 @@ export function initialState(scene) {
   const degree = table.input?.degree ?? 1;
   const basis = degree > 1 ? { basis: "polynomial", size: degree } : { basis: "line", size: 6 };
   const untouched = { locked: false, points: null, seen: null, pair: null, hidden: [] };
-  return { scene, ...untouched, ...basis, ...usual, ...start };
+  const state = { scene, ...untouched, ...basis, ...usual, ...start };
+  return { ...state, lockedAt: state.noiseSd };
 }
 
 /**
@@ -106,6 +108,8 @@ export function fromFragment(fragment) {
     const change = { [key]: Number(given.get(key)) };
     if (scalesAreUsable({ ...state, ...change })) Object.assign(state, change);
   }
+  const lockedAt = Number(given.get("lockedAt"));
+  if (scalesAreUsable({ ...state, noiseSd: lockedAt })) state.lockedAt = lockedAt;
   if (given.has("locked")) state.locked = given.get("locked") === "true";
   if (given.has("hidden")) state.hidden = LAYERS.filter((name) => words("hidden").includes(name));
   const pair = integers("pair", 0, Infinity);

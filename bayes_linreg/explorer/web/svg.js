@@ -1,6 +1,7 @@
 // Shapes as plain arrays, axes, and the code that keeps the document in step with them.
 
 import { clamp } from "./maths.js";
+import { shorten } from "./names.js";
 
 /**
  * @typedef {[tag: string, attributes: Record<string, string | number>, inside?: string | Shape[]]} Shape
@@ -62,26 +63,11 @@ export function format(value, digits = 3) {
   return (plain ? String(rounded) : rounded.toExponential().replace("+", "")).replaceAll("-", "−");
 }
 
-/** @type {(text: string, length: number) => string} */
-export function shorten(text, length) {
-  const letters = [...text];
-  return letters.length > length ? `${letters.slice(0, length - 1).join("")}…` : text;
-}
-
 /**
- * Names of at most 15 letters. Long names that start alike, as a category's levels do, keep the
- * word in which they differ.
- * @type {(names: string[]) => string[]}
+ * The room for an axis's title, in em of its own font.
+ * @type {(size: Size) => number}
  */
-export const shortNames = (names) =>
-  names.map((name) => {
-    if (name.length <= 15) return name;
-    /** @type {(other: string) => number} */
-    const shared = (other) => name.split("").findIndex((letter, k) => letter !== other[k]);
-    const fork = Math.max(0, ...names.map(shared));
-    const start = name.slice(0, fork).search(/[\p{L}\d]{0,6}$/u);
-    return shorten(start > 4 ? `${name.slice(0, 3)}…${name.slice(start)}` : name, 15);
-  });
+export const titleRoom = ({ width, rem }) => width / (0.85 * rem) - 2;
 
 /** @type {(values: number[], margin?: number) => Range} */
 export function extent(values, margin = 0) {
@@ -127,7 +113,8 @@ export function disc(x, y, r) {
  * @param {Range} xRange
  * @param {Range} yRange
  */
-export function chart({ width, height, rem }, margins, xRange, yRange) {
+export function chart(size, margins, xRange, yRange) {
+  const { width, height, rem } = size;
   const [top, left] = [margins[0] * rem, margins[3] * rem];
   const right = Math.max(width - margins[1] * rem, left + 1);
   const bottom = Math.max(height - margins[2] * rem, top + 1);
@@ -157,14 +144,14 @@ export function chart({ width, height, rem }, margins, xRange, yRange) {
     return values.map((value) => format(value, clamp(Math.ceil(digits) + 2, 3, 15)));
   }
 
-  /** @type {(title?: string) => Shape[]} */
-  function yAxis(title = "") {
+  /** @type {(title?: string, reserved?: number) => Shape[]} */
+  function yAxis(title = "", reserved = 0) {
     const values = ticks(yRange, (bottom - top) / (3 * rem));
     const texts = tickLabels(values);
     return [
       horizontals("grid", values),
       ...values.map((value, k) => yTick(value, texts[k])),
-      label("title", 0, top - 0.95 * rem, title && `↑ ${shorten(title, Math.floor((1.7 * width) / rem))}`),
+      label("title", 0, top - 0.95 * rem, title && `↑ ${shorten(title, titleRoom(size) - reserved)}`),
     ];
   }
 
@@ -176,7 +163,7 @@ export function chart({ width, height, rem }, margins, xRange, yRange) {
     return [
       verticals("grid", values),
       ...values.map((value, k) => label("tick middle", x(value), bottom + 0.75 * rem, texts[k])),
-      label("title end", right, bottom + 1.75 * rem, `${shorten(title, Math.floor((1.7 * width) / rem))} →`),
+      label("title end", right, bottom + 1.75 * rem, `${shorten(title, titleRoom(size))} →`),
     ];
   }
 

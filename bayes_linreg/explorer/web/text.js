@@ -1,5 +1,6 @@
 // The view in words, numbers and Python.
 
+import { MOST_NAMED } from "./intervals.js";
 import { rank } from "./maths.js";
 import { cached } from "./model.js";
 import { scenes } from "./state.js";
@@ -13,15 +14,23 @@ import { format } from "./svg.js";
 
 /**
  * Warnings about the data in full, and advice on the fit folded to its first sentence.
- * @type {(scene: Scene) => Shape[]}
+ * After an edit they stay, relabelled, since removing them would move the plot during a drag.
+ * @type {(scene: Scene, edited: boolean) => Shape[]}
  */
-export function warningLines({ warnings, advice }) {
+export function warningLines({ warnings, advice }, edited) {
+  /** @type {(text: string) => Shape[]} */
+  const labelled = (text) => [
+    ["b", {}, edited ? "Before edits:" : "Warning:"],
+    ["span", {}, text],
+  ];
   /** @type {(text: string) => Shape} */
-  const line = (text) => ["p", {}, text];
+  const line = (text) => ["p", {}, labelled(text)];
   /** @type {(text: string) => Shape} */
   function folded(text) {
     const end = text.indexOf(". ") + 1;
-    return ["details", {}, [["summary", {}, text.slice(0, end)], line(text.slice(end))]];
+    /** @type {Shape} */
+    const summary = ["summary", {}, labelled(text.slice(0, end))];
+    return ["details", {}, [summary, ["p", {}, text.slice(end)]]];
   }
   return [...warnings.map(line), ...advice.map(folded)];
 }
@@ -46,11 +55,13 @@ export function dataNote({ table, data }) {
 }
 
 /** @type {(model: Model) => string} */
-export function intervalNote({ table, usual, ml }) {
+export function intervalNote({ table, state, usual, ml }) {
   const notes = ["95% intervals"];
   if (!usual.oneAxis) notes.push("each on its own axis");
   else if (table.intercept) notes.push("intercept not to scale");
-  if (ml.some(({ sd }) => sd === Infinity)) notes.push("dotted if unbounded");
+  // While points arrive the note stays the same, so that the charts keep their size.
+  if (state.seen !== null || ml.some(({ sd }) => sd === Infinity)) notes.push("dotted if unbounded");
+  if (ml.length > MOST_NAMED) notes.push("in the order of Numbers");
   return notes.join(", ");
 }
 
