@@ -35,6 +35,8 @@ Answers(source)
 Answers.mark(self, answer, name=None, *, hints=False)
 exercise(*, cases=(), hint='', mistakes=None, formula=None, judge=None, tolerance=1e-6, points=1,
     part='', seconds=0)
+exercise(*, meanings=None, replaces='')
+Answers.validate(self)
 check_weights(w, data, noise_sd, prior_sd)
 check_weights(w, data, noise_sd=None, prior_sd=None, *, penalty=None, prior='normal',
     prior_mean=None, prior_cov=None, hints=False)

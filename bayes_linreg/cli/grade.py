@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from difflib import get_close_matches
 from glob import glob
 from pathlib import Path
 from threading import Event
@@ -18,6 +19,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayes_linreg.display import MOST_ROWS, Table, cell, counted, paragraph
 from bayes_linreg.errors import InputError, unknown
+from bayes_linreg.grading.parameters import in_words
 from bayes_linreg.grading.supervisor import Findings, mark_file
 from bayes_linreg.grading.verdict import FormulaCheck
 
@@ -29,6 +31,7 @@ MAIN_FORMULAS = ("ml", "mean", "covariance", "predictive_variance", "log_evidenc
 FURTHER_FORMULAS = ("posterior", "predictive_mean", "leave_one_out", "normal_inverse_gamma")
 COURSE = Path(__file__).parents[1] / "course" / "answers.py"
 MOST_COLUMNS = 9  # of outcomes in the table. With more, it gives only the score
+MOST_LEFT_OUT = 5  # lines that a note quotes
 DESCRIPTION = (
     f"Mark the functions named {', '.join(MAIN_FORMULAS + FURTHER_FORMULAS)} in each Python file "
     "or notebook, or the exercises of a file of worked answers, and name their mistakes. "
@@ -153,14 +156,23 @@ def run(args: Namespace) -> int:
         found = mark_file(path, answers, args.hints, args.timeout, stop)
         if answers is None:
             _excuse_helpers(found, args.require)
+            if found.unmarked:
+                text = f"Not marked: {in_words(found.unmarked)}. Only these names are: "
+                found.notes.append(f"{text}{', '.join(names)}.")
         return _score(path, found, exercises, args.require)
 
     # In a log, a line for each file is worth having only for a whole class.
     show_progress = len(paths) >= (2 if sys.stderr.isatty() else 10)
     files: list[MarkedFile] = []
+    untried = {name: exercise for name, exercise in exercises.items() if exercise.seconds}
     with _gradebook(args.csv, names) as add_row, ThreadPoolExecutor(args.jobs) as pool:
         try:
             for file in pool.map(mark, paths):
+                # A slow worked answer is tried only when a student is about to lose its points.
+                for result in file.results:
+                    has_failed = result.outcome not in ("correct", "unwritten")
+                    if has_failed and result.quantity in untried:
+                        _validate(untried.pop(result.quantity))
                 files.append(file)
                 add_row(file)
                 if show_progress:
@@ -180,7 +192,7 @@ def run(args: Namespace) -> int:
 
 
 def _exercises(path: str | None) -> dict[str, Exercise]:
-    """Load the exercises, and try each once, so that no student is blamed for a fault in them."""
+    """Load the exercises, and try the quick ones, so that no student is blamed for their faults."""
     from bayes_linreg.grading.exercises import FORMULAS, Answers
 
     if path is None:
@@ -189,9 +201,17 @@ def _exercises(path: str | None) -> dict[str, Exercise]:
         raise InputError(f"{path!r} is not a file. Give --answers a Python file.")
     with redirect_stdout(sys.stderr):
         exercises = Answers(path).exercises
-        for exercise in exercises.values():
-            exercise.validate()
+    for exercise in exercises.values():
+        # Finding a slow exercise's arguments is quick, and raises if they are missing.
+        if (exercise.quantity or exercise.arguments) and not exercise.seconds:
+            _validate(exercise)
     return exercises
+
+
+def _validate(exercise: Exercise) -> None:
+    with redirect_stdout(sys.stderr):
+        for caution in exercise.validate():
+            print(paragraph(f"Warning: {caution}"))
 
 
 def _paths(given: list[str], answers: str | None) -> list[str]:
@@ -228,16 +248,29 @@ def _score(
     if not found.results and not error:
         error = f"The file has no function to check. Name each one of {', '.join(exercises)}."
     begun = {"", *(exercises[name].part for name in found.results)}
+    replaced = {exercises[name].replaces for name in found.results} - found.results.keys()
     results = []
     points = {}
     for name, exercise in exercises.items():
-        if exercise.part in begun or name in required:
-            absent = FormulaCheck(name, "unwritten", f"No answer named {name} was found.")
-            result = found.results.get(name, absent)
+        if (exercise.part in begun and name not in replaced) or name in required:
+            result = found.results.get(name, _absent(name, found.unmarked))
             results.append(result)
             points[name] = exercise.points if result.correct else 0
     out_of = sum(exercises[name].points for name in points)
-    return MarkedFile(path, results, points, out_of, found.notes, error)
+    notes = list(found.notes)
+    if found.left_out and (error or not all(results)):
+        lines = "; ".join(found.left_out[:MOST_LEFT_OUT])
+        if len(found.left_out) > MOST_LEFT_OUT:
+            lines += f"; and {len(found.left_out) - MOST_LEFT_OUT} more"
+        notes.append(f"Left out, since only IPython can run it: {lines}. Use plain Python there.")
+    return MarkedFile(path, results, points, out_of, notes, error)
+
+
+def _absent(name: str, unmarked: list[str]) -> FormulaCheck:
+    message = f"No answer named {name} was found."
+    for similar in get_close_matches(name, unmarked, n=1, cutoff=0.8):
+        message += f" If `{similar}` is meant, rename it."
+    return FormulaCheck(name, "unwritten", message)
 
 
 @contextmanager

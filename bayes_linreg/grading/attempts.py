@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from bayes_linreg.data.validation import Array
-from bayes_linreg.grading.problems import Quantity
+from bayes_linreg.grading.problems import TOLERANCE, Quantity, relative_error
 
 OUR_FILES = (str(Path(__file__).parents[1]) + os.sep, "<frozen ")
 Call = Callable[[dict[str, Any]], Any]  # a function that takes its arguments as one dict
@@ -33,6 +33,7 @@ class Attempt:
     refused: bool = False  # the method does not extend to this problem, which is no bug
     altered: tuple[str, ...] = ()  # the arguments that it changed in place
     is_part: bool = False  # whether `value` is one of several that came back
+    unclear: bool = False  # whether another of them may have been meant
     spare_axis: bool = False
 
 
@@ -72,22 +73,19 @@ def _failure(error: BaseException) -> Attempt:
     )
 
 
-def pick(made: Attempt, q: Quantity, shape: tuple[int, ...]) -> Attempt:
+def pick(made: Attempt, q: Quantity, right: Array) -> Attempt:
     """Find q in what was returned, which may be a column, or a tuple that holds more."""
     if made.fault:
         return made
+    shape = right.shape
     value = numbers_in(made.returned)
     if not has_shape(value, shape):
         entries = [numbers_in(entry) for entry in _entries(made.returned)]
         usual = entries[q.position : q.position + 1]
-        if q.position and len(shape) < 2:  # a variance has the shape of a mean, and follows it
-            entries = entries[:0:-1]
-        candidates = [entry for entry in usual + entries if has_shape(entry, shape)]
-        if not candidates and value is None:
-            candidates = usual
-        if candidates:
-            value = candidates[0]
-            made = replace(made, is_part=True)
+        fitting = [entry for entry in entries if has_shape(entry, shape)]
+        if fitting or (usual and value is None):
+            value = _choose_entry(q, right, usual, fitting)
+            made = replace(made, is_part=True, unclear=len(entries) > 2 and len(fitting) > 1)
 
     if value is None:
         kind = type(made.returned).__name__
@@ -99,6 +97,19 @@ def pick(made: Attempt, q: Quantity, shape: tuple[int, ...]) -> Attempt:
     if has_shape(value, shape):
         return replace(made, value=value.reshape(shape), spare_axis=value.ndim > len(shape) > 0)
     return replace(made, value=value)
+
+
+def _choose_entry(q: Quantity, right: Array, usual: list[Any], fitting: list[Any]) -> Array | None:
+    """Prefer an entry that is right, then the one in q's usual place, then one of q's shape."""
+    if q.name in ("shape", "scale"):  # only their order tells a from b
+        return next(iter(usual or fitting[-1:]))
+    for entry in fitting:
+        if relative_error(entry.reshape(right.shape), right) <= TOLERANCE:
+            return entry
+    # Beside a variance of the wrong shape, the entry of the right shape is the mean.
+    if usual and (has_shape(usual[0], right.shape) or q.name == "predictive_variance"):
+        return usual[0]
+    return next(iter(fitting + usual))
 
 
 def has_shape(value: Array | None, shape: tuple[int, ...]) -> bool:

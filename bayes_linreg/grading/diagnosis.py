@@ -426,14 +426,16 @@ def _extent(q: Quantity, values: Values) -> str:
 
 def _smallest_failure(q: Quantity, values: Values, binding: ParameterBinding) -> str:
     p = next(p for p in values if relative_error(values[p], q.right(p)) > TOLERANCE)
-    call = ", ".join(f"{m} = {_write(MEANINGS[m].value(p))}" for m in binding.meanings.values())
-    return (
-        f"With {call}, yours is {_write(values[p])} and the right answer is {_write(q.right(p))}."
+    call = ", ".join(
+        f"{m} = {write_numbers(MEANINGS[m].value(p))}" for m in binding.meanings.values()
     )
+    given = write_numbers(values[p])
+    return f"With {call}, yours is {given} and the right answer is {write_numbers(q.right(p))}."
 
 
-def _write(value: Array | float) -> str:
+def write_numbers(value: Array | float) -> str:
+    """Write a number or an array on one line, to seven figures."""
     array = np.asarray(value)
     if array.ndim:
-        return f"[{', '.join(map(_write, array))}]"
+        return f"[{', '.join(map(write_numbers, array))}]"
     return f"{array + 0.0:.7g}"  # adding 0.0 turns −0 into 0

@@ -20,8 +20,11 @@ from typing import NamedTuple
 # A line for IPython and not for Python. Of these, only %time holds a statement to keep.
 MAGIC = re.compile(
     r"(?P<indent>\s*)"
-    r"(?:%time\s+(?!-)(?P<timed>.*)|(?:[\w, ]+=\s*)?[%!?].*|.*\?|(?:pip|conda|cd|ls)\b.*)"
+    r"(?:(?P<target>[^%=#]+=\s*)?%time\s+(?!-)(?P<timed>.*)"
+    r"|(?:[\w, ]+=\s*)?[%!?].*|.*\?|(?:pip|conda|cd|ls)\b.*)"
 )
+# Leaving these out cannot change an answer, so they get no note.
+HARMLESS = re.compile(r"[%!]*(matplotlib|config|pip|conda|ls|time|timeit|capture|prun)\b|.*\?$")
 # The start of a line that is not indented, and does not continue the statement above it.
 TOP_LEVEL = re.compile(r"(?m)^(@.*\n)*(?![\s#)\]}]|(else|elif|except|finally)\b)(?s:.)")
 PYTHON_CELLS = ("%%time", "%%capture", "%%prun")  # cell magics that run their body as it stands
@@ -45,32 +48,53 @@ class _BadSyntax(NamedTuple):
     error: Exception
 
 
+class HandIn(NamedTuple):
+    """The statements of a file, and the lines that only IPython could have run."""
+
+    statements: list[Statement]
+    left_out: list[str]
+
+
 def is_notebook(path: str) -> bool:
     return path.lower().endswith(".ipynb")
 
 
-def statements(path: str, names: Collection[str]) -> list[Statement]:
-    """List all the statements of a file or, of a notebook, those that these names may need."""
+def read(path: str) -> HandIn:
+    """Split a Python file, or the code cells of a notebook, into statements."""
     content = Path(path).read_bytes()
     if not is_notebook(path):
-        return list(_compile(decode_source(content), path, "Importing the file"))
-    found: list[Statement] = []
+        return HandIn(list(_compile(decode_source(content), path, "Importing the file")), [])
+    found = HandIn([], [])
     for number, cell in enumerate(json.loads(content)["cells"], 1):
         if cell["cell_type"] == "code":
-            source = _without_magics("".join(cell["source"]))
+            source, removed = _without_magics("".join(cell["source"]))
+            removed += re.findall(r"(?m)^[^#\n]*\bget_ipython\(.*", source)
+            for line in map(str.strip, removed):
+                if not HARMLESS.match(line):
+                    found.left_out.append(f"`{line:.80}` in cell {number}")
             name = f"<cell {number}>"
             # This lets a traceback quote the cell's lines.
             linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
-            found += _compile(source, name, f"Cell {number}")
-    return _needed(found, names)
+            found.statements.extend(_compile(source, name, f"Cell {number}"))
+    return found
 
 
-def _without_magics(source: str) -> str:
-    """Replace IPython's lines, but only where Python rejects them: a % can be an operator."""
+def statements(path: str, names: Collection[str]) -> list[Statement]:
+    """List the statements to run: all of a file, or those of a notebook that the names need."""
+    found = read(path).statements
+    return _needed(found, names) if is_notebook(path) else found
+
+
+def _without_magics(source: str) -> tuple[str, list[str]]:
+    """Return a cell as plain Python, and the lines that were removed from it.
+
+    A line is replaced only where Python rejects it, since a % can also be an operator.
+    """
     if source.lstrip().startswith("%%") and source.split()[0] not in PYTHON_CELLS:
-        return ""
+        return "", source.lstrip().splitlines()[:1]
     source = re.sub(r"(?m)^%pylab\b.*", "from pylab import *", textwrap.dedent(source))
     lines = source.split("\n")
+    removed = []
     for _ in lines:  # each round replaces one line
         try:
             ast.parse("\n".join(lines))
@@ -80,8 +104,12 @@ def _without_magics(source: str) -> str:
             magic = MAGIC.fullmatch(lines[index].rstrip())
             if not magic:
                 break
-            lines[index] = magic["indent"] + (magic["timed"] or "pass")
-    return "\n".join(lines)
+            if magic["timed"]:
+                lines[index] = magic["indent"] + (magic["target"] or "") + magic["timed"]
+            else:
+                removed.append(lines[index])
+                lines[index] = magic["indent"] + "pass"
+    return "\n".join(lines), removed
 
 
 def _parse(source: str, filename: str) -> Iterator[ast.stmt | _BadSyntax]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import inspect
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from inspect import Parameter
 from itertools import product
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError, listed, unknown
@@ -40,12 +42,31 @@ MEANINGS = {
     "prior_precision_matrix": Meaning(
         "prior", "the prior precision matrix", lambda p: p.P / p.s**2
     ),
+    "penalty_matrix": Meaning("prior", "the penalty matrix σ²S₀⁻¹", lambda p: p.lam * p.P),
+    "relative_prior_cov": Meaning(
+        "prior", "the prior covariance over σ²", lambda p: p.S0 / p.sigma**2
+    ),
     "posterior_mean": Meaning("m", "the posterior mean", lambda p: p.mean),
     "posterior_cov": Meaning("S", "the posterior covariance", lambda p: p.covariance),
     "a0": Meaning("a0", "the inverse gamma's shape", lambda p: p.a0),
     "b0": Meaning("b0", "the inverse gamma's scale", lambda p: p.b0),
+    "n_rows": Meaning("n", "", lambda p: p.n),
+    "n_columns": Meaning("d", "", lambda p: p.d),
+    "identity": Meaning("I", "", lambda p: np.eye(p.d)),
 }
-MATRICES = {"prior_cov", "prior_precision_matrix"}
+SIZES = {"n_rows", "n_columns", "identity"}
+RELATIVE = {"penalty", "penalty_matrix", "relative_prior_cov"}  # these give the mean without σ
+MATRICES = {"prior_cov", "prior_precision_matrix", "penalty_matrix", "relative_prior_cov"}
+SCALES = (
+    "noise_sd",
+    "noise_variance",
+    "noise_precision",
+    "prior_sd",
+    "prior_variance",
+    "prior_precision",
+    "penalty",
+)
+PLACEHOLDER = re.compile(r"a|b|arg\d+")  # such a name only marks a position in the usual order
 POSTERIOR_MOMENTS = {"posterior_mean", "posterior_cov"}
 
 
@@ -123,7 +144,7 @@ def usage(name: str) -> Usage:
     for pattern, entry in NAMES.items():
         if re.fullmatch(pattern, plain):
             return Usage(entry.removesuffix("?").split(), loose=entry.endswith("?"))
-    return Usage([])
+    return Usage([name] if name in MEANINGS else [])
 
 
 def _spell(letter: re.Match) -> str:
@@ -140,7 +161,14 @@ class ParameterBinding:
     meanings: dict[str, str]
     positional: tuple[str, ...]  # the others are passed by keyword
     in_doubt: bool  # whether the names allow another binding
-    unnamed: bool  # whether only its position says what some scale is
+    unnamed: tuple[str, ...]  # the parameters whose meaning comes from their position alone
+    open_scales: tuple[str, ...]  # the scales whose names allow an sd, a variance or a precision
+
+    @property
+    def unknown_scales(self) -> list[str]:
+        """The parameters that were given a scale or a prior, though they may mean anything."""
+        names = [name for name in self.unnamed if MEANINGS[self.meanings[name]].words]
+        return [name for name in names if not PLACEHOLDER.fullmatch(name)]
 
     def call(self, f: Callable, values: Mapping[str, Array | float]) -> Any:
         """Call f with the value of each meaning."""
@@ -152,12 +180,30 @@ class ParameterBinding:
         """Say whether some parameter has any of these meanings."""
         return not set(meanings).isdisjoint(self.meanings.values())
 
+    def essential(self, q: Quantity) -> list[str]:
+        """List the parameters without which q is not determined."""
+        meanings = set(self.meanings.values())
+        return [name for name, m in self.meanings.items() if not _suffices(meanings - {m}, q)]
+
+    def describe(self, names: Iterable[str]) -> str:
+        """Say what these parameters stand for."""
+        meanings = {name: self.meanings[name] for name in names}
+        return _joined([f"`{name}` as {MEANINGS[m].words or m}" for name, m in meanings.items()])
+
     def __str__(self) -> str:
-        words = {name: MEANINGS[meaning].words for name, meaning in self.meanings.items()}
-        *others, last = [f"`{name}` as {words[name]}" for name in words if words[name]]
-        if not others:
-            return last
-        return f"{', '.join(others)} and {last}"
+        return self.describe(name for name, m in self.meanings.items() if MEANINGS[m].words)
+
+
+def _joined(texts: Sequence[str], conjunction: str = "and") -> str:
+    *others, last = texts
+    if not others:
+        return last
+    return f"{', '.join(others)} {conjunction} {last}"
+
+
+def in_words(names: Iterable[str], conjunction: str = "and") -> str:
+    """List names from someone's code, as a sentence would."""
+    return _joined([f"`{name}`" for name in names], conjunction)
 
 
 def bindings(f: Callable, q: Quantity, stated: Mapping[str, str]) -> list[ParameterBinding]:
@@ -173,6 +219,50 @@ def bindings(f: Callable, q: Quantity, stated: Mapping[str, str]) -> list[Parame
                 continue  # the usual orders have no place for a posterior
             found.append(signature.bind(meanings))
     return found
+
+
+def other_readings(binding: ParameterBinding, q: Quantity) -> Iterator[ParameterBinding]:
+    """Yield the binding with each other choice of sd, variance or precision for its open scales."""
+    for choice in product(SCALES, repeat=len(binding.open_scales)):
+        meanings = binding.meanings | dict(zip(binding.open_scales, choice, strict=True))
+        distinct = len(_slots(meanings.values())) == len(meanings)
+        if meanings != binding.meanings and distinct and _suffices(meanings.values(), q):
+            yield replace(binding, meanings=meanings)
+
+
+def why_unbound(f: Callable, q: Quantity, stated: Mapping[str, str]) -> str:
+    """Say why f has no binding, and what its author can do about it."""
+    order = q.orders[-1]
+    signature = _Signature(_parameters(f, len(order)), q, stated)
+    unplaced = [p for p in signature.parameters if not signature.options[p.name]]
+    required = [p for p in unplaced if p.default is p.empty]
+    if required:
+        return how_to_place([p.name for p in required], q)
+    has_noise = any("noise" in _slots(meanings) for meanings in signature.options.values())
+    for name, meanings in signature.options.items():
+        if MATRICES.intersection(meanings) and not has_noise and q.needs <= {"m", "X_new"}:
+            meaning = "relative_prior_cov" if "prior_cov" in meanings else "penalty_matrix"
+            return (
+                f"it takes no noise scale, so `{name}` was not placed. If that is "
+                f"{MEANINGS[meaning].words}, as in the conjugate prior, name it `{meaning}` or "
+                f"pass meanings={ {name: meaning} }."
+            )
+    if unplaced:
+        return how_to_place([p.name for p in unplaced], q)
+    return (
+        f"by their names, its parameters do not give all that it needs, or give something twice. "
+        f"Take ({', '.join(order)}), or pass meanings= to say what they stand for."
+    )
+
+
+def how_to_place(names: Sequence[str], q: Quantity) -> str:
+    """Say that these parameters were not understood, and how to give them a meaning."""
+    allowed = [meaning for meaning in MEANINGS if meaning in _allowed_meanings(q)]
+    return (
+        f"it is not clear what to pass for {in_words(names)}. Take ({', '.join(q.orders[-1])}), or "
+        f"name each parameter after its meaning, or pass meanings={{{names[0]!r}: ...}}. The "
+        f"meanings are {', '.join(allowed)}. Give any other parameter a default value."
+    )
 
 
 def _parameters(f: Callable, count: int) -> list[Parameter]:
@@ -301,8 +391,18 @@ class _Signature:
             positional.append(p.name)
         scales = [name for name in meanings if MEANINGS[meanings[name]].words]
         in_doubt = any(self.options[name] not in ([], [meanings[name]]) for name in scales)
-        unnamed = any(not self.options[name] for name in scales)
-        return ParameterBinding(meanings, tuple(positional), in_doubt, unnamed)
+        unnamed = tuple(name for name in meanings if not self.options[name])
+        open_scales = tuple(name for name in scales if self._is_open(name, meanings[name]))
+        return ParameterBinding(meanings, tuple(positional), in_doubt, unnamed, open_scales)
+
+    def _is_open(self, name: str, meaning: str) -> bool:
+        """Say whether a scale's name, such as `tau`, could be that of another kind of scale."""
+        if meaning not in SCALES or name in self.stated or name.startswith("arg"):
+            return False
+        known = usage(name)
+        scales = [m for m in known.meanings if m in SCALES]
+        # Books differ on `gamma`, but all agree that `sigma` is an sd.
+        return len(scales) != 1 or (known.loose and scales == ["penalty"])
 
 
 def _loose_names(usages: dict[str, Usage]) -> set[str]:
@@ -316,7 +416,7 @@ def _loose_names(usages: dict[str, Usage]) -> set[str]:
 
 def _allowed_meanings(q: Quantity) -> set[str]:
     if "a0" in q.needs:
-        return {*q.orders[0], *MATRICES}
+        return {*q.orders[0], *MATRICES, *SIZES}
     allowed = MEANINGS.keys() - {"a0", "b0"}
     if "X_new" not in q.needs:
         allowed -= POSTERIOR_MOMENTS
@@ -336,6 +436,6 @@ def _suffices(meanings: Collection[str], q: Quantity) -> bool:
     known = _slots(meanings)
     if {"X", "noise", "prior"} <= known:
         known.add("S")
-    if {"X", "y"} <= known and ({"S", "noise"} <= known or "penalty" in meanings):
+    if {"X", "y"} <= known and ({"S", "noise"} <= known or RELATIVE.intersection(meanings)):
         known.add("m")
     return q.needs <= known

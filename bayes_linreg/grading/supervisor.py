@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any, Literal, NamedTuple
 
+from bayes_linreg.errors import InputError
 from bayes_linreg.grading.verdict import FormulaCheck
 
 START_UP = 60  # seconds allowed for Python, NumPy and the worked answers to load
@@ -20,13 +21,25 @@ MOST_SKIPPED = 5  # statements of one hand-in that may hang before it is given u
 # Without these, plt.show() waits for a click, and print("λ") fails on Windows.
 ENVIRONMENT = {"MPLBACKEND": "Agg", "PYTHONIOENCODING": "utf-8:backslashreplace"}
 
-Step = Literal["reading", "running", "note", "error", "loaded", "marking", "result"]
+Step = Literal[
+    "reading",
+    "left out",
+    "running",
+    "note",
+    "error",
+    "unmarked",
+    "loaded",
+    "marking",
+    "result",
+    "bad answers",
+]
 
 
 class Job(NamedTuple):
     """What a worker is to do."""
 
     file: str
+    folder: str  # in which the hand-in runs
     answers: str | None  # the file of worked answers
     hints: bool
     seconds: float  # allowed for each statement and each answer
@@ -48,31 +61,69 @@ class Findings(NamedTuple):
     results: dict[str, FormulaCheck]
     notes: list[str]
     error: str | None
+    left_out: list[str]  # the lines of a notebook that only IPython could have run
+    unmarked: list[str]  # the functions that are no answer, and that no answer uses
+    stopped: dict[str, FormulaCheck]  # the results of the answers that hung or ended the process
+
+    @property
+    def correct(self) -> dict[str, FormulaCheck]:
+        return {name: result for name, result in self.results.items() if result.correct}
+
+    @property
+    def failures(self) -> int:
+        """The number of statements and answers that failed, perhaps for want of a file."""
+        errors = [name for name, result in self.results.items() if result.outcome == "error"]
+        return bool(self.error) + len(self.notes) + len(errors) - len(self.stopped)
 
 
 def mark_file(path: str, answers: str | None, hints: bool, seconds: float, stop: Event) -> Findings:
-    """Mark a hand-in. After a statement or answer hangs or exits, a new process does the rest."""
-    results: dict[str, FormulaCheck] = {}
-    skip: dict[str, str] = {}
+    """Mark a hand-in in its own folder and, if something fails there, in the current one too.
+
+    Its data files may lie in either. The run that goes better stands.
+    """
+    path = os.path.abspath(path)
+    job = Job(path, os.path.dirname(path), answers, hints, seconds, skip={}, done=[])
+    first = _mark_in_folder(job, {}, stop)
+    passed = not first.error and first.correct == first.results
+    if passed or not first.failures or os.path.samefile(job.folder, os.curdir):
+        return first
+    second = _mark_in_folder(job._replace(folder=os.getcwd()), first.correct | first.stopped, stop)
+    second.stopped.update(first.stopped)
+    return max(first, second, key=lambda found: (len(found.correct), -found.failures))
+
+
+def _mark_in_folder(job: Job, known: dict[str, FormulaCheck], stop: Event) -> Findings:
+    """Add to the known marks. After something hangs or exits, a new process does the rest."""
+    results = dict(known)
+    stopped = {}
     while True:
-        job = Job(os.path.abspath(path), answers, hints, seconds, skip, list(results))
-        log, ending = _run_worker(job, stop)
+        log, ending = _run_worker(job._replace(done=list(results)), stop)
+        for message in _values(log, "bad answers"):
+            raise InputError(message)
         for fields in _values(log, "result"):
             results[fields["quantity"]] = FormulaCheck(**fields)
         if stop.is_set() or not log:
             break
         last = log[-1]
         if last.step == "marking":
-            results[last.value] = FormulaCheck(last.value, "error", f"Your {last.value} {ending}.")
-        elif last.step == "running" and len(skip) < MOST_SKIPPED:
-            skip[last.value] = ending
+            stopped[last.value] = FormulaCheck(last.value, "error", f"Your {last.value} {ending}.")
+            results |= stopped
+        elif last.step == "running" and len(job.skip) < MOST_SKIPPED:
+            job.skip[last.value] = ending
         else:
             break
 
     errors = _values(log, "error")
     if not _values(log, "loaded"):
         errors.append(f"Running the file {ending}.")
-    return Findings(results, _values(log, "note"), next(iter(errors), None))
+    return Findings(
+        results,
+        notes=_values(log, "note"),
+        error=next(iter(errors), None),
+        left_out=next(iter(_values(log, "left out")), []),
+        unmarked=next(iter(_values(log, "unmarked")), []),
+        stopped=stopped,
+    )
 
 
 def _values(log: list[LogEntry], step: Step) -> list[Any]:

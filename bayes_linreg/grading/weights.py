@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayes_linreg.data.columns import in_order
-from bayes_linreg.data.dataset import Dataset
+from bayes_linreg.data.dataset import Dataset, takes_dataset
 from bayes_linreg.data.factor import norms
 from bayes_linreg.data.validation import Array, flag, is_pandas, numbers
 from bayes_linreg.display import counted
@@ -41,6 +41,7 @@ MOST_CAUSES = 3  # in one message
 SCALES = {"noise_sd", "noise_variance", "prior_sd", "prior_variance", "penalty"}
 
 
+@takes_dataset
 def check_weights(
     w: Any,
     data: Dataset,
@@ -53,12 +54,66 @@ def check_weights(
     prior_cov: Any = None,
     hints: bool = False,
 ) -> WeightsCheck:
-    """Say whether w is the posterior mean, or else which penalty, convention or mistake it fits.
+    """Say whether weights are the posterior mean and, if they are not, what they are.
 
-    The priors are those of `fit`. Under a Laplace prior, w should be the mode: the lasso. An
-    intercept goes first, or may be left out. A dict, Series or DataFrame is matched by name.
-    Rounded numbers are judged to the digits that they have, of which it takes three to pass. With
-    `hints`, the message keeps the answer back.
+    Wrong weights are compared with ridge at every other penalty, with other treatments of the
+    intercept and of the columns' scales, with the mistakes that ``check_formula`` knows, and with
+    the lasso and the joint mode. Causes that have the right λ are preferred, and up to three are
+    given. With more than 300 columns, the known mistakes are not tried.
+
+    Parameters
+    ----------
+    w : array_like, dict, Series or DataFrame
+        One weight for each column. An intercept goes first, or may be left out. A dict, a Series,
+        or a DataFrame of one row or column is matched by name, and the message says what became
+        of any other key.
+    data : Dataset
+        The data to which the weights were fitted.
+    noise_sd : float or distribution, optional
+        The noise's standard deviation σ, or a prior for it, as in ``fit``.
+    prior_sd : float, array_like or distribution, optional
+        The prior's standard deviation s, or a prior for it, as in ``fit``. A scale that is not
+        determined by the other arguments is chosen to maximise the evidence.
+    penalty : float, optional
+        The ridge penalty λ = σ²/s², in place of one of the two scales.
+    prior : str, default "normal"
+        The kind of prior, as in ``fit``. Under ``"laplace"``, the weights should be the
+        posterior's mode, which is the lasso.
+    prior_mean : array_like, optional
+        The prior's mean, if it is not zero.
+    prior_cov : array_like, optional
+        The prior's covariance matrix, in place of ``prior_sd``.
+    hints : bool, default False
+        If True, the message says where to look and does not give the right answer.
+
+    Returns
+    -------
+    WeightsCheck
+        The mark, with ``correct``, ``message`` and ``implied_penalty``.
+
+    Raises
+    ------
+    InputError
+        If the weights do not match the columns, or ``fit`` refuses the other arguments.
+
+    Notes
+    -----
+    Rounded weights are judged to the digits that they have, and need three significant figures to
+    pass. Weights at full precision may be off by 1e-6, unless they are exactly the solution for
+    another penalty.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([[1, 0], [1, 1], [1, 2], [1, 3], [1, 5]], [1, 3, 2, 5, 7])
+    >>> blr.check_weights([0.6486, 1.209], data, noise_sd=3, prior_sd=2).correct
+    True
+
+    These weights come from least squares, so they imply no penalty at all:
+
+    >>> result = blr.check_weights([1.014, 1.176], data, noise_sd=3, prior_sd=2)
+    >>> result.correct, float(result.implied_penalty)
+    (False, 0.0)
     """
     fit = fit_model(
         data,

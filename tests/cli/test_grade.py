@@ -262,3 +262,119 @@ def test_bad_options_lose_nothing(run, tmp_path, options):
     with pytest.raises(blr.InputError):
         run({"a.py": ML}, *options.split())
     assert (tmp_path / "a.py").read_text() == ML
+
+
+KEY = "import numpy as np\nimport bayes_linreg as blr\ndef total(): return 7\n"
+READS = ["import numpy as np\nm = np.loadtxt('cars.csv')", "n = m.sum()", "total = n"]
+
+
+def marked(run, sources, key=KEY):
+    Path("key.py").write_text(key)
+    return run(sources, "--answers", "key.py", "--json")[1]["files"]
+
+
+def both_kinds(*cells):
+    Path("in").mkdir(exist_ok=True)
+    return {"in/a.py": "\n".join(cells), "in/a.ipynb": handins.notebook(*cells)}
+
+
+@pytest.mark.parametrize(
+    ("files", "outcome"),
+    [
+        ({"in/cars.csv": "3 4"}, "correct"),
+        ({"cars.csv": "3 4"}, "correct"),
+        ({"in/cars.csv": "3 4", "cars.csv": "0 0"}, "correct"),
+        ({"cars.csv": "3 5"}, "wrong"),
+    ],
+)
+def test_a_file_and_a_notebook_find_the_same_data(run, files, outcome):
+    sources = both_kinds(*READS)
+    for name, text in files.items():
+        Path(name).write_text(text)
+    for file in marked(run, sources):
+        assert (outcomes(file), file["error"], file["notes"]) == ({"total": outcome}, None, [])
+
+
+def test_a_students_function_and_a_slow_worked_answer_each_find_their_own_data(run):
+    sources = both_kinds("import numpy as np\ndef total(): return np.loadtxt('mine.csv')")
+    Path("in/mine.csv").write_text("7")
+    Path("ours.csv").write_text("7")
+    key = KEY.replace("def", "@blr.exercise(seconds=20)\ndef").replace(
+        "7", "np.loadtxt('ours.csv')"
+    )
+    assert [file["correct"] for file in marked(run, sources, key)] == [True, True]
+
+
+def test_missing_data_give_the_first_error(run):
+    sources = both_kinds(*READS, "def scaled(lam): return lam * n")
+    for file in marked(run, sources, KEY + "def scaled(lam): return 7 * lam"):
+        value, function = (entry["message"] for entry in file["functions"])
+        assert "FileNotFoundError" in value and "cars.csv" in value
+        assert "needs `n`" in function and "cars.csv" in function
+        assert "NameError" not in json.dumps(file)
+
+
+def test_a_notebook_runs_as_in_ipython(run):
+    sources = {
+        "main.ipynb": handins.notebook("if __name__ == '__main__':\n    total = 7"),
+        "time.ipynb": handins.notebook("def f(k=0): return 3, 4\na, b = %time f(k=1)", "total=a+b"),
+        "fine.ipynb": handins.notebook("%load_ext autoreload\ntotal = 7"),
+    }
+    assert [(file["correct"], file["notes"]) for file in marked(run, sources)] == [(True, [])] * 3
+
+
+@pytest.mark.parametrize(
+    "line", ["%run work.py", "get_ipython().run_cell('total = 7')", "%store -r", "%%script python"]
+)
+def test_a_note_says_what_was_left_out(run, line):
+    (file,) = marked(run, {"a.ipynb": handins.notebook("%matplotlib inline", line)})
+    (note,) = file["notes"]
+    assert f"`{line}` in cell 3" in note and "matplotlib" not in note
+
+
+def test_a_value_that_only_the_main_program_assigns_gets_a_reason(run):
+    (file,) = marked(run, {"a.py": "if __name__ == '__main__':\n    total = 7"})
+    assert "Move `total` out" in file["notes"][0]
+
+
+def test_functions_that_were_not_marked_are_listed(run):
+    source = (
+        "import numpy as np\ndef inverse(X): return np.linalg.pinv(X)\n"
+        "def ml(X, y): return inverse(X) @ y\ndef log_marginal_likelihood(X, y): return 0"
+    )
+    for file in run(both_kinds(source), "--json")[1]["files"]:
+        (note,) = file["notes"]
+        assert file["correct"] and note.startswith("Not marked: `log_marginal_likelihood`.")
+
+
+def test_a_misspelt_answer_is_pointed_out(run):
+    (file,) = marked(run, {"a.py": "def totals(): return 7"})
+    assert "If `totals` is meant" in file["functions"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "body"),
+    [
+        ("judge=lambda value: 'yes'", "7"),
+        ("judge=lambda value: valeu == 7", "7"),
+        ("judge=lambda value: value == 8", "7"),
+        ("", "1 / 0"),
+    ],
+)
+def test_a_fault_in_a_slow_worked_answer_stops_the_run(run, settings, body):
+    key = f"import bayes_linreg as blr\n@blr.exercise(seconds=20, {settings})\n"
+    with pytest.raises(blr.InputError, match=r"(worked answer|judge of) total"):
+        marked(run, {"a.py": "total = 7"}, f"{key}def total(): return {body}")
+
+
+def test_the_teacher_is_warned_of_an_untested_entry(tmp_path, capfd):
+    key = tmp_path / "key.py"
+    key.write_text(KEY + "@blr.exercise(tolerance=0.01)\ndef w(): return np.array([2, 0.004])")
+    assert main(["grade", str(key), "--answers", str(key)]) == 0
+    assert "w cannot test the entry 0.004" in capfd.readouterr().err
+
+
+def test_either_edition_of_an_assignment_earns_full_marks(run):
+    key = KEY + "@blr.exercise(replaces='total', part='new')\ndef count(): return 2"
+    files = marked(run, {"old.py": "total = 7", "new.py": "count = 2"}, key)
+    assert [(file["score"], file["out_of"]) for file in files] == [(1, 1), (1, 1)]

@@ -118,3 +118,89 @@ def test_hints_keep_the_value_back(load):
 def test_a_fault_in_the_answers_is_the_instructors(load, source, words):
     with pytest.raises(blr.InputError, match=words):
         load(f"import bayes_linreg as blr\n{source}").exercises["f"].validate()
+
+
+def message_for(load, source, answer):
+    return load(f"import numpy as np\n{source}").mark(answer, "f").message
+
+
+def test_a_long_array_is_described_at_one_entry(load):
+    key = "def f(): return {'rows': 5, 'H': (1, np.eye(5))}"
+    message = message_for(load, key, {"rows": 5, "H": (1, np.diag([1, 1, 0.5, 1, 0]))})
+    assert message == (
+        "Not yet. You differ in 2 of 25 entries: your entry ['H'][1][2, 2] is 0.5 and the right "
+        "answer is 1."
+    )
+
+
+def test_a_case_is_written_whole_or_by_its_shape(load):
+    key = (
+        "import bayes_linreg as blr\n@blr.exercise(cases=[(np.ones((9, 2)), np.arange(2.0))])\n"
+        "def f(X, w): return [w.sum(), np.float64(2 / 3)]"
+    )
+    assert message_for(load, key, lambda X, w: [np.float64(1), w[0]]) == (
+        "Not yet. With X = an array of shape (9, 2), w = [0, 1], yours is [1, 0] and the right "
+        "answer is [1, 0.6666667]."
+    )
+
+
+@pytest.mark.parametrize(
+    ("value", "count"),
+    [
+        ("np.array([2, 0.004])", 1),
+        ("{'w': [2, -0.004]}", 1),
+        ("(2, 0.004)", 0),
+        ("np.array([2, 0, 1e-17, 0.5])", 0),
+    ],
+)
+def test_the_author_hears_of_an_entry_that_the_tolerance_leaves_untested(load, value, count):
+    key = "import numpy as np, bayes_linreg as blr\n@blr.exercise(tolerance=0.01)\n"
+    cautions = load(f"{key}def f(): return {value}").validate()
+    assert len(cautions) == count and all("0.004" in text for text in cautions)
+
+
+def test_the_author_hears_of_a_mistake_that_cannot_be_computed(load):
+    key = "import bayes_linreg as blr\n@blr.exercise(mistakes={'Oops.': lambda: 1 / 0})\n"
+    (caution,) = load(f"{key}def f(): return 1").validate()
+    assert "'Oops.'" in caution and "ZeroDivisionError" in caution
+
+
+NOTATION = """
+import numpy as np
+import bayes_linreg as blr
+
+@blr.exercise(formula="mean", meanings={"alpha": "prior_variance", "beta": "noise_variance"})
+def f(Phi, t, alpha, beta):
+    return np.linalg.solve(Phi.T @ Phi + beta / alpha * np.eye(len(Phi.T)), t @ Phi)
+"""
+
+
+def test_a_teachers_notation_holds_for_those_who_keep_the_names(load):
+    answers = load(NOTATION)
+    assert answers.validate() == []
+    assert answers.mark(in_bishops_terms, "f").outcome == "mistake"
+    assert answers.mark(lambda X, y, lam: in_bishops_terms(X, y, lam, 1), "f").correct
+    for typo in NOTATION.replace('"alpha"', '"alfa"'), NOTATION.replace("_variance", "_var"):
+        with pytest.raises(blr.InputError, match="Did you mean"):
+            load(typo)
+
+
+DRAWS = """
+import bayes_linreg as blr
+
+EXACT = blr.posterior(blr.Dataset([[1, 0], [1, 1], [1, 2], [1, 4]], [1, 3, 2, 5]), 3, 2)
+
+@blr.exercise(judge=lambda draws: blr.check_draws(draws, EXACT), seconds=60)
+def f():
+    return EXACT.sample(4000, seed=1)
+"""
+
+
+@pytest.mark.pymc
+def test_a_judge_may_return_a_report(load):
+    answers = load(DRAWS)
+    draws = answers.exercises["f"].worked()
+    assert answers.mark(draws, "f").correct
+    shifted = answers.mark(draws + 1, "f")
+    assert shifted.outcome == "wrong" and shifted.message.startswith("Fail.")
+    assert answers.mark(draws[:30], "f").outcome == "error"  # too few to tell

@@ -14,7 +14,6 @@ from bayes_linreg.grading.diagnosis import catalogue
 from bayes_linreg.grading.problems import PROBES, QUANTITIES
 
 # Here a is the noise sd σ, and Z holds the new rows.
-NOISE = np.random.default_rng(0)
 
 
 def eye(X):
@@ -273,7 +272,6 @@ def test_known_slips_are_named(outcome, quantity, name, f):
         ("mean", lambda X, y, a, s: a**2 * stacked(X, y, a / s), "the right answer is ["),
         ("mean", lambda X, y, a, s: np.zeros(X.shape[1]), "yours is [0, 0]"),
         ("ml", lambda X, y: stacked(X, y, 0.01), "λ = 0.01. ML has no penalty"),
-        ("mean", lambda *given: m(*given) * (1 + 1e-5 * NOISE.normal()), "close, but"),
         ("ml", lambda X, y: X.T @ y, "the right answer is ["),
         ("covariance", lambda X, y, a, s: S(X, a, s / sqrt(3)), "λ = 3·σ²/s²."),
         ("covariance", lambda X, y, a, s: 2 * S(X, a, s), "times 2,"),

@@ -180,13 +180,13 @@ def test_beside_beta_alpha_is_no_variance():
 
 
 def test_where_the_cause_depends_on_the_reading_both_are_given():
-    result = blr.check_formula(lambda X, y, sigma, tau: ridge(X, y, sigma**2 / tau), "mean")
+    result = blr.check_formula(lambda X, y, sigma, tau: ridge(X, y, sigma**2 * tau**2), "mean")
     assert (result.outcome, result.mistake) == ("wrong", None)
     assert "`tau` as the prior sd" in result.message and "prior precision" in result.message
 
 
 def test_a_diagnosis_that_rests_on_positions_says_so():
-    result = blr.check_formula(lambda X, y, a, b: ridge(X, y, a / b), "mean")
+    result = blr.check_formula(lambda X, y, a, b: ridge(X, y, 2 * a**2 / b**2), "mean")
     assert "`a` as the noise sd σ and `b` as the prior sd s, by position" in result.message
     result = blr.check_formula(lambda X, y, sigma2, b2: ridge(X, y, sigma2 / b2), "mean")
     assert "`b2` as the prior sd s" in result.message and "meanings=" in result.message
