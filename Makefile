@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL ?= $(BIN)/python -m pip install
 
-.PHONY: demo test lint lint-js figures lab notebooks bench calibrate
+.PHONY: demo test lint lint-js docs figures lab notebooks bench calibrate
 
 demo: $(VENV)/.has-base
 	$(BIN)/bayes-linreg check diabetes --standardize --out results
@@ -25,8 +25,14 @@ lint-js: node_modules/.package-lock.json
 node_modules/.package-lock.json: package.json package-lock.json
 	npm ci --no-audit --no-fund
 
+docs: $(VENV)/.has-docs node_modules/.package-lock.json
+	$(BIN)/python -m docs.site.gather build/source
+	$(BIN)/python -m sphinx --quiet --conf-dir docs/site build/source build/html $(ARGS)
+	@echo "Open build/html/index.html"
+
 figures: $(VENV)/.has-base
 	$(BIN)/python figures/draw.py
+	$(BIN)/python -m docs.site.draw
 
 lab: $(VENV)/.has-notebooks
 	$(BIN)/jupyter lab notebooks

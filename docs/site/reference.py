@@ -1,0 +1,72 @@
+"""The reference: a page for each public name, and an index of them."""
+
+import inspect
+
+from docs.site.public import GROUPS, Entry, is_property
+
+
+def pages() -> dict[str, str]:
+    """Return the reStructuredText of each page, by its path in the site."""
+    index = [
+        _heading("Reference"),
+        "Each name has a page, which is also its ``help()``. :doc:`/docs/api` says what they have "
+        "in common. The examples begin with ``import bayes_linreg as blr``.",
+        ".. py:module:: bayes_linreg",
+        ".. toctree::\n   :hidden:\n\n   /docs/api",
+    ]
+    found = {}
+    for title, entries in GROUPS.items():
+        rows = [f"   * - :doc:`{_file(entry)}`\n     - {_summary(entry)}" for entry in entries]
+        files = [f"   {_file(entry)}" for entry in entries]
+        index += [
+            _heading(title, "-"),
+            ".. list-table::\n   :class: names\n   :widths: 1 3",
+            "\n".join(rows),
+            f".. toctree::\n   :hidden:\n   :caption: {title}",
+            "\n".join(files),
+        ]
+        found |= {f"reference/{_file(entry)}.rst": _page(entry) for entry in entries}
+    return found | {"reference/index.rst": "\n\n".join(index) + "\n"}
+
+
+def _file(entry: Entry) -> str:
+    # Some file systems cannot tell fit from Fit.
+    return f"{entry.title}-class" if inspect.isclass(entry.value) else entry.title
+
+
+def _heading(text: str, rule: str = "=") -> str:
+    return f"{text}\n{rule * len(text)}"
+
+
+def _summary(entry: Entry) -> str:
+    return inspect.getdoc(entry.value).partition("\n")[0]
+
+
+def _page(entry: Entry) -> str:
+    module, _, name = entry.full_name.rpartition(".")
+    parts = [_heading(entry.title), f".. currentmodule:: {module}"]
+    if inspect.ismodule(entry.value):
+        parts.append(f".. automodule:: {entry.full_name}")
+    elif inspect.isclass(entry.value):
+        parts += _class(entry, name)
+    else:
+        parts.append(f".. autofunction:: {name}")
+    return "\n\n".join(parts) + "\n"
+
+
+def _class(entry: Entry, name: str) -> list[str]:
+    has_parameters = "\nParameters\n" in inspect.getdoc(entry.value)
+    parts = [f".. autoclass:: {name}{'' if has_parameters else '()'}"]
+    if entry.bases:
+        links = " and ".join(f":class:`~{base.full_name}`" for base in entry.bases)
+        parts.append(f"   It also has every member of {links}.")
+    members = entry.members
+    properties = [member for member in members if is_property(members[member])]
+    methods = [member for member in members if member not in properties]
+    if properties:
+        parts.append("   .. rubric:: Properties")
+        parts += [f"   .. autoproperty:: {member}" for member in properties]
+    if methods:
+        parts.append("   .. rubric:: Methods")
+        parts += [f"   .. automethod:: {member}" for member in methods]
+    return parts
