@@ -14,7 +14,7 @@ from string import Template
 from typing import Any
 from uuid import uuid4
 
-from bayes_linreg.data.dataset import Dataset, dataset
+from bayes_linreg.data.dataset import Dataset, dataset, takes_dataset
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError, repeating
 from bayes_linreg.explorer.scenes import scenes
@@ -33,7 +33,7 @@ SIGNATURE = b'<meta name="generator" content="bayes-linreg explorer">'
 
 @dataclass(frozen=True)
 class Explorer:
-    """An interactive page, as returned by :func:`~bayes_linreg.explore`.
+    """An interactive page, as returned by `explore`.
 
     The page is one HTML file that needs no Python, server or network. As the last line of a
     notebook cell, it shows itself.
@@ -108,6 +108,7 @@ class Explorer:
         )
 
 
+@takes_dataset
 def explore(
     data: Dataset,
     noise_sd: float | None = None,
@@ -123,7 +124,7 @@ def explore(
     with the penalty λ = σ²/s². With one input you can also drag the points.
 
     Give at most two of ``noise_sd``, ``prior_sd`` and ``penalty``. They set where the opening
-    scene starts, and those left out are chosen as in :func:`fit`.
+    scene starts, and those left out are chosen as in `fit`.
 
     Parameters
     ----------

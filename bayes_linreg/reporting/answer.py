@@ -26,9 +26,6 @@ def answer(fit: Fit, original_units: bool) -> Table:
     quantiles = weight_quantiles(fit, convert)
     if quantiles is not None:
         columns["estimate"], columns["95% credible interval"] = _written(*quantiles)
-    if fit.estimator == "lasso":
-        lasso = data.columns.original_weights(fit.centre) if convert else fit.centre
-        columns["lasso (MAP)"] = [rounded(weight, error=0) for weight in lasso]
 
     ml = fit.ml
     weights = ml.weights
@@ -37,6 +34,9 @@ def answer(fit: Fit, original_units: bool) -> Table:
         ml = maximum_likelihood(unstandardised(data))  # only for its standard errors
     _, upper = ml.interval()
     half_width = upper - ml.weights
+    if fit.estimator == "lasso":
+        lasso = data.columns.original_weights(fit.centre) if convert else fit.centre
+        columns["lasso (MAP)"] = list(map(_lasso_weight, lasso, half_width))
     values, intervals = _written(weights - half_width, weights, weights + half_width)
     columns["least squares (ML)"] = values
     columns["its 95% confidence interval"] = intervals
@@ -44,6 +44,11 @@ def answer(fit: Fit, original_units: bool) -> Table:
     if data.columns.scaling and not convert:
         units = "per standard deviation of each column, as in the figures"
     return Table(columns, f"Weights {units}")
+
+
+def _lasso_weight(weight: float, ml_error: float) -> str:
+    """Round as ML is rounded beside it, but write 0 only for a weight that is exactly zero."""
+    return rounded(weight, min(abs(weight), ml_error))
 
 
 def scales(fit: Fit) -> Table | None:

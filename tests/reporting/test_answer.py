@@ -38,6 +38,14 @@ def test_standardised_weights_return_to_the_columns_units(five_with_intercept):
     assert answer(fit, original_units=False).columns["estimate"] == ["3.6", "2.0"]
 
 
+def test_the_lasso_has_the_digits_of_ml_and_only_a_true_zero_is_written_as_one():
+    """With orthogonal columns, the lasso moves each weight towards 0 by √2·σ²/(s·‖x‖²) = 0.5."""
+    X = np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, 1, -1, -1]]).T
+    y = X @ [4207.5, 0.502, 0.1] + [0.5, -0.5, -0.5, 0.5]
+    fit = blr.fit(blr.Dataset(X, y), 1, 0.5**0.5, prior="laplace")
+    assert answer(fit, original_units=True).columns["lasso (MAP)"] == ["4,207.0", "0.0020", "0"]
+
+
 def test_warnings_and_the_answer_come_first():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(30, 3)) * [1, 100, 100]
