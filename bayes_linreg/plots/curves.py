@@ -15,9 +15,12 @@ from bayes_linreg.data.columns import frame_names
 from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.validation import Array, numbers, vector
 from bayes_linreg.errors import InputError
+from bayes_linreg.exact.least_squares import MaximumLikelihood
+from bayes_linreg.plots.guest import Limits
 from bayes_linreg.plots.labels import plain
-from bayes_linreg.plots.marks import Limits, padded, thinned
-from bayes_linreg.plots.page import theme
+from bayes_linreg.plots.marks import padded, thinned
+from bayes_linreg.plots.page import set_up, theme
+from bayes_linreg.plots.results import ml_label
 from bayes_linreg.plots.style import but
 
 Function = Callable[[Array], ArrayLike]
@@ -95,10 +98,11 @@ class Curves:
 
     def show_data(self, ax: Axes, count: int, truth: Truth = None) -> None:
         """Set up the axes, with the first `count` rows and the true curve if it is known."""
-        ax.set(xlim=self.grid[[0, -1]], xlabel=plain(self.name), ylabel=plain(self.data.target))
+        set_up(ax, xlabel=plain(self.name), ylabel=plain(self.data.target))
+        set_up(ax, xlim=self.grid[[0, -1]])
         heights = true_values(self.data, truth, self.grid, self.X)
         if heights is not None:
-            ax.plot(self.grid, heights, color=theme().ink, lw=1.5, ls=":", zorder=4, label="truth")
+            ax.plot(self.grid, heights, c=theme().truth, lw=1.8, ls=":", zorder=4, label="truth")
         if count:
             dots(ax, self.x[:count], self.data.y[:count])
 
@@ -106,8 +110,10 @@ class Curves:
         for curve in self.at(weights):
             ax.plot(self.grid, curve, color=theme().draws, lw=1.1, label=label)
 
-    def show_ml(self, ax: Axes, weights: Array, zorder: float) -> None:
-        ax.plot(self.grid, self.at(weights), label="ML", zorder=zorder, **theme().ml_line)
+    def show_ml(self, ax: Axes, ml: MaximumLikelihood, zorder: float) -> None:
+        ax.plot(
+            self.grid, self.at(ml.weights), label=ml_label(ml), zorder=zorder, **theme().ml_line
+        )
 
 
 def dots(ax: Axes, x: Array, y: Array) -> None:

@@ -3,7 +3,6 @@
 import logging
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -29,6 +28,7 @@ FALLBACK_FONTS = (
     "Microsoft YaHei",
     "Malgun Gothic",
 )
+GAP = "…"
 
 
 @cache
@@ -61,15 +61,7 @@ def printable(text: str) -> bool:
 
 def plain(name: str, width: int = 24) -> str:
     """Put a name on one line, without its middle if it is long. It is mathtext only on request."""
-    text = cell(name)
-    if MATHTEXT.get() and is_math_text(text):
-        return typeset(text)
-    if cell_len(text) > width:
-        half = (width - 1) // 2
-        start = set_cell_size(text, half)
-        end = set_cell_size(text[::-1], half)[::-1]
-        text = f"{start}…{end}"
-    return text.replace("$", r"\$")
+    return labels([name], [0], width)[0]
 
 
 def typeset(text: str) -> str:
@@ -83,13 +75,67 @@ def typeset(text: str) -> str:
 
 
 def labels(names: Sequence[str], index: Sequence[int], width: int = 24) -> list[str]:
-    """Return labels for names[index]. Any that could not be told apart also get their position."""
-    texts = [plain(names[j], width) for j in index]
-    uses = Counter(texts)
-    for k, j in enumerate(index):
-        if uses[texts[k]] > 1 or not printable(texts[k]):
-            texts[k] += f" [{j}]"
+    """Return a label for each of names[index], which fits no other of the names.
+
+    A long name is shortened. One that cannot be told apart or printed also gets its position.
+    """
+    lines = [cell(name) for name in names]
+    texts = []
+    for j in index:
+        if MATHTEXT.get() and is_math_text(lines[j]):
+            texts.append(typeset(lines[j]))
+            continue
+        others = lines[:j] + lines[j + 1 :]
+        choices = _shortenings(lines[j], width)
+        distinct = next((parts for parts in choices if not _fits_any(parts, others)), None)
+        text = GAP.join(distinct or choices[0]).replace("$", r"\$")
+        if len(names) > 1 and not (distinct and printable(text)):
+            text += f" [{j}]"
+        texts.append(text)
     return texts
+
+
+def _shortenings(name: str, width: int) -> list[list[str]]:
+    """Return ways to fit a name in the width, best first. Each lists the parts between gaps."""
+    if cell_len(name) <= width:
+        return [[name]]
+    half = (width - 1) // 2
+    choices = [
+        [_start(name, half), _end(name, half)],
+        [_start(name, width - 1), ""],
+        ["", _end(name, width - 1)],
+    ]
+    words = [match.start() for match in re.finditer(r"(?<=[\W_])\w", name)]
+    for start in *words, *range(1, len(name), max(1, half // 2)):
+        if cell_len(name[start:]) >= width:
+            choices.append(["", _start(name[start:], width - 2), ""])
+    return choices
+
+
+def _start(name: str, width: int) -> str:
+    """Return the start of a name, to the end of a word if that keeps over half of the width."""
+    start = set_cell_size(name, width).rstrip()
+    whole_words = re.sub(r"[^\W_]+$", "", start)
+    cuts_a_word = name[len(start) : len(start) + 1].isalnum()
+    return whole_words if cuts_a_word and cell_len(whole_words) > width / 2 else start
+
+
+def _end(name: str, width: int) -> str:
+    return _start(name[::-1], width)[::-1]
+
+
+def _fits_any(parts: list[str], names: list[str]) -> bool:
+    """Return whether these parts, with gaps between them, could stand for one of the names."""
+    pattern = re.compile(".*".join(map(re.escape, parts)))
+    return any(map(pattern.fullmatch, names))
+
+
+def percent(probability: float) -> str:
+    """Write a probability as a percentage to three figures, or more if it would round to 100%."""
+    text = f"{100 * probability:.3g}"
+    if float(text) == 100:
+        text = f"{100 * probability:.12g}"
+    return f"{text}%"
 
 
 def number(value: float) -> str:

@@ -17,10 +17,12 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.collections import Collection
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.text import Text
 from matplotlib.ticker import AutoLocator
 from matplotlib.transforms import Bbox
@@ -65,10 +67,11 @@ class Frame:
         """`zoom` is below 1 where a small figure needs small text and margins."""
         self.figure = figure
         self.zoom = zoom
-        self.rows = figure.add_gridspec(3, hspace=0)
+        self.rows = figure.add_gridspec(3, left=0, right=1, bottom=0, top=1, hspace=0, wspace=0)
 
+        # Constrained layout would move the caller's other Axes, and fails on their colorbars.
         root = root_of(figure)
-        if not isinstance(root.get_layout_engine(), ConstrainedLayoutEngine):
+        if not root.axes and not _is_constrained(root):
             pads = {name: pad * zoom**1.5 for name, pad in PANEL_PADS.items()}
             root.set_layout_engine("constrained", **pads)
 
@@ -76,6 +79,8 @@ class Frame:
         self, count: int, columns: int, sharex: Any = False, sharey: Any = False, **ratios: Any
     ) -> list[Axes]:
         """Fill the middle row with a grid of Axes, and return them in reading order."""
+        if not _is_constrained(root_of(self.figure)):
+            ratios |= {"hspace": 0, "wspace": 0}
         grid = self.rows[1].subgridspec(math.ceil(count / columns), columns, **ratios)
         axes = list(grid.subplots(squeeze=False, sharex=sharex, sharey=sharey).flat)
         for spare in axes[count:]:
@@ -117,8 +122,33 @@ class Frame:
                 block.set_y(offset / height)
         body = max(height - head - foot, height / 4)  # long notes must not leave the panels no room
         self.rows.set_height_ratios([head, body, foot])
+        for ax in self.figure.axes:
+            ax.set_subplotspec(ax.get_subplotspec())  # type: ignore[arg-type]  # moves it there
 
-    def fit_square_panels(self) -> None:
+    def place_panels(self) -> None:
+        """Make sure that the panels and their labels will fit in the middle row."""
+        if _is_constrained(root_of(self.figure)):
+            self._fit_square_panels()
+        else:
+            self._shrink_panels_into_cells()
+
+    def _shrink_panels_into_cells(self) -> None:
+        """Without a layout engine, leave room in each cell for the largest of the labels."""
+        axes = self.figure.axes
+        cells = [ax.get_position(original=True) for ax in axes]
+        renderer = RendererAgg(1, 1, self.figure.dpi)
+        outwards = np.array([[-1], [1]])  # at a box's lower left corner, and at its upper right
+        pad = MARGIN * self.zoom * self.figure.dpi / 2
+        for _ in range(2):  # the ticks change with the panels' sizes
+            overhangs = [
+                outwards * (np.array(ax.get_tightbbox(renderer)) - np.array(ax.bbox)) for ax in axes
+            ]
+            room = (np.max(overhangs, axis=0) + pad) / self.figure.bbox.size
+            for ax, cell in zip(axes, cells, strict=True):
+                margins = np.minimum(room, 0.45 * np.array(cell.size))
+                ax.set_position(Bbox(cell.get_points() - outwards * margins))
+
+    def _fit_square_panels(self) -> None:
         """Give constrained layout a starting point from which it can place square panels.
 
         It takes the space beside a square for room that its labels can use, and then takes that
@@ -181,6 +211,18 @@ class UncrowdedLocator(AutoLocator):
         return ticks[nearest_zero % step :: step]
 
 
+def limit_ticks(ax: Axes, x: int | None = None, y: int | None = None, whole: bool = False) -> None:
+    """Allow each axis at most so many gaps between ticks, unless the caller placed the ticks."""
+    for axis, most in (ax.xaxis, x), (ax.yaxis, y):
+        locator = axis.get_major_locator()
+        if most and isinstance(locator, UncrowdedLocator):
+            locator.set_params(nbins=most, integer=whole)
+
+
+def _is_constrained(figure: Figure) -> bool:
+    return isinstance(figure.get_layout_engine(), ConstrainedLayoutEngine)
+
+
 def root_of(part: Artist) -> Figure:
     """Return the whole Figure to which an Axes or a SubFigure belongs."""
     root = part.get_figure(root=True)
@@ -204,14 +246,39 @@ def scale_marks(artists: Iterable[Artist], font_size: float) -> None:
             artist.set_linewidth(list(np.multiply(factor, artist.get_linewidth())))
 
 
+def is_transparent(artist: Artist) -> bool:
+    """Return whether the artist was given the colour "none", and so needs no line in a legend."""
+    colours: list[Any] = ["black"]
+    if isinstance(artist, Line2D):
+        colours = [artist.get_color()]
+    elif isinstance(artist, Collection | Patch):
+        colours = [artist.get_facecolor(), artist.get_edgecolor()]
+    return not any(to_rgba_array(colour)[:, 3].any() for colour in colours)
+
+
+def titles(ax: Axes) -> dict[str, Text]:
+    """Return the three titles that every Axes has, by their places: left, center and right."""
+    texts = [child for child in ax.get_children() if isinstance(child, Text)]
+    centre, left, right = texts[-3:]
+    return {"left": left, "center": centre, "right": right}
+
+
+def title_of(ax: Axes) -> Text:
+    """Return the title that is in use, or else the one in the place that the style prefers."""
+    places = titles(ax)
+    preferred = places[matplotlib.rcParams["axes.titlelocation"]]
+    return next((text for text in (preferred, *places.values()) if text.get_text()), preferred)
+
+
 def wrap_title(ax: Axes) -> None:
     """Break a panel's title into lines that fit its share of the figure's width."""
     cell = ax.get_subplotspec()
-    title = ax.get_title()
+    text = title_of(ax)
+    title = text.get_text()
     if cell is None or "$" in title:  # mathtext cannot be broken
         return
     ratios = np.array(cell.get_gridspec().get_width_ratios())
     cell_inches = inches(ax.figure)[0] * ratios[cell.colspan].sum() / ratios.sum()
     panel_points = 0.8 * cell_inches * POINTS_PER_INCH  # the rest of the cell is for tick labels
-    letters = int(panel_points / (LETTER_WIDTH * float(ax.title.get_fontsize())))
-    ax.title.set_text(textwrap.fill(title, max(letters, 6), break_long_words=False))
+    letters = int(panel_points / (LETTER_WIDTH * float(text.get_fontsize())))
+    text.set_text(textwrap.fill(title, max(letters, 6), break_long_words=False))

@@ -12,16 +12,17 @@ from numpy.typing import ArrayLike
 
 from bayes_linreg.data.validation import Array
 from bayes_linreg.fitting.result import Analysis
+from bayes_linreg.plots.guest import Limits, make_printable
 from bayes_linreg.plots.labels import number
 from bayes_linreg.plots.layout import root_of
-from bayes_linreg.plots.page import theme
+from bayes_linreg.plots.page import open_page, set_up, theme
 from bayes_linreg.plots.results import (
     point_estimate,
+    shown_ml,
     true_weights,
 )
 from bayes_linreg.plots.style import Look
 
-Limits = tuple[float, float]
 Placement = Callable[[Array], Iterable[Any]]  # turns a vector of weights into x and y
 
 NEAR = 10  # posterior sds: a mark further off would squeeze the posterior out of sight
@@ -60,8 +61,9 @@ def weight_limits(
 ) -> Limits:
     """Return limits for weight j: its bulk, and ML, the truth and other marks that are near it."""
     marks = list(marks)
-    if result.ml:
-        marks.append(result.ml.weights[j])
+    ml = shown_ml(result)
+    if ml:
+        marks.append(ml.weights[j])
     truth = true_weights(result)
     if truth is not None:
         marks.append(truth[j])
@@ -71,13 +73,18 @@ def weight_limits(
 
 def hide_y_axis(ax: Axes, top: float) -> None:
     """Leave out the y axis of a density, whose heights mean little in themselves."""
-    ax.set(ylim=(0, top), yticks=[])
+    set_up(ax, ylim=(0, top))
+    ax.set_yticks([])
     ax.spines["left"].set_visible(False)
 
 
 def name_rows(ax: Axes, names: Sequence[str]) -> None:
     """Make the y axis a list of names, at the heights 0, 1, 2 and so on."""
-    ax.set_yticks(range(len(names)), names, size="medium")
+    ax.set_yticks(range(len(names)), names)
+    for text in ax.get_yticklabels():
+        make_printable(text)
+    if not open_page().guest:
+        ax.tick_params(axis="y", labelsize="medium")
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
 

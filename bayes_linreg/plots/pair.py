@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.patheffects import withStroke
+from matplotlib.typing import ColorType
 from scipy import stats
 
 from bayes_linreg.data.factor import norms
@@ -25,7 +26,7 @@ from bayes_linreg.plots.marks import (
     thinned,
     weight_limits,
 )
-from bayes_linreg.plots.page import Page, plot, theme
+from bayes_linreg.plots.page import Colors, Page, Panels, open_page, set_up, theme
 from bayes_linreg.plots.posterior import draw_weight_density
 from bayes_linreg.plots.results import (
     Names,
@@ -37,6 +38,7 @@ from bayes_linreg.plots.results import (
     notes_on_weights,
     point_estimate,
     require_weights,
+    shown_ml,
     subtitle,
     typical_noise,
 )
@@ -55,30 +57,96 @@ class Centres(NamedTuple):
     posterior: Array
 
 
-@plot
-def plot_pair(page: Page, report: Analysis | Posterior, names: Names = None) -> Figure:
-    """Draw the prior, likelihood and posterior of two weights, and a close-up with the draws.
+def plot_pair(
+    report: Analysis | Posterior,
+    names: Names = None,
+    *,
+    probability: float = 0.95,
+    ml: bool = True,
+    ax: Panels | None = None,
+    figure: Figure | SubFigure | None = None,
+    title: str | None = None,
+    size: tuple[float, float] | None = None,
+    legend: bool = True,
+    notes: bool = True,
+    mathtext: bool = False,
+    colors: Colors | None = None,
+) -> Figure:
+    """Draw the prior, the likelihood and the posterior of two weights.
 
-    Unless named, they are the two that the prior moved furthest. A lone weight is drawn as curves.
-    A given `ax` gets the first panel, and a result without data has only the close-up.
+    The first panel shows prior × likelihood ∝ posterior, and the second is a close-up with any
+    draws. Other weights are averaged over in the posterior, and refitted in the likelihood. A
+    result without data has only the close-up, and a single weight is drawn as three curves.
+
+    Parameters
+    ----------
+    report : Fit, Report or Posterior
+        The result of `fit`, `posterior`, `solve` or any check.
+    names : str or sequence of str, optional
+        One or two weights, unknown scales or, for a solved model, Deterministics. The default is
+        the two weights that the prior moved furthest.
+    probability : float, default 0.95
+        The probability within the outer contours. The inner ones hold 0.5, or half of this if it
+        is 0.6 or less.
+    ml : bool, default True
+        Whether to draw the likelihood and its peak, ML.
+    ax : Axes or sequence of Axes, optional
+        Axes of yours to draw in. Two Axes get both panels, and one gets the first. Limits, titles
+        and labels that you have set are kept.
+    figure : Figure or SubFigure, optional
+        An empty figure of yours, for the whole plot with its heading and notes.
+    title : str, optional
+        A heading in place of ours. ``""`` removes it.
+    size : tuple of float, optional
+        The figure's width and height, in inches.
+    legend, notes : bool, default True
+        Whether to draw the legend, and the subtitle and notes.
+    mathtext : bool, default False
+        Whether to typeset ``$…$`` in names.
+    colors : dict, optional
+        A matplotlib colour for any of ``"posterior"``, ``"ml"``, ``"prior"``, ``"lasso"``,
+        ``"draws"``, ``"noise"``, ``"data"`` and ``"truth"``. ``"none"`` hides that part.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, which is not shown.
+
+    Raises
+    ------
+    InputError
+        If a name is unknown, or there are more than two.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> fit = blr.fit(blr.example("collinear"))
+    >>> figure = blr.plot_pair(fit, colors={"posterior": "crimson"})
+    >>> figure.axes[0].get_title()
+    'prior × likelihood ∝ posterior'
     """
-    result = require_weights(report)
-    pair = _choose_pair(result, names)
-    notes = notes_on_weights(result)
-    if len(result.names) > len(pair):
-        refitted = ", and refitted in the likelihood" if result.ml else ""
-        notes.append(f"The other weights are averaged over in the posterior{refitted}.")
+    page = Page(
+        ax, figure, title, size, legend, notes, mathtext, colors, probability=probability, ml=ml
+    )
+    with page:
+        result = require_weights(report)
+        pair = _choose_pair(result, names)
+        remarks = notes_on_weights(result)
+        if len(result.names) > len(pair):
+            refitted = ", and refitted in the likelihood" if shown_ml(result) else ""
+            remarks.append(f"The other weights are averaged over in the posterior{refitted}.")
 
-    if len(pair) == 1:
-        title = "The posterior of one weight"
-        notes += _draw_one_weight(page.panel(3.8), result, pair[0])
-    else:
-        title = "The posterior of two weights"
-        notes = ["Contours enclose 50% and 95%.", *notes, *_draw_two_weights(page, result, pair)]
-    if result.data and result.exact_map is not None:
-        estimator = "The lasso" if result.estimator == "lasso" else "Ridge"
-        title = f"{estimator} is the peak of the posterior"
-    return page.finish(title, subtitle(result), notes)
+        if len(pair) == 1:
+            heading = "The posterior of one weight"
+            remarks += _draw_one_weight(page.panel(3.8), result, pair[0])
+        else:
+            heading = "The posterior of two weights"
+            remarks = [f"Contours enclose {regions.masses_in_words()}.", *remarks]
+            remarks += _draw_two_weights(page, result, pair)
+        if result.data and result.exact_map is not None:
+            estimator = "The lasso" if result.estimator == "lasso" else "Ridge"
+            heading = f"{estimator} is the peak of the posterior"
+        return page.finish(heading, subtitle(result), remarks)
 
 
 def _choose_pair(result: Analysis, names: Names) -> list[int]:
@@ -128,9 +196,18 @@ def draw_close_up(ax: Axes, result: Analysis, pair: list[int], outlines: list[Ar
     elif result.scales:
         draws = draw_posterior(result, EXACT_DOTS, np.random.default_rng(0))
         ax.plot(*draws.weights[:, pair].T, ".", ms=4, c=look.draws, zorder=1, label=draws.label)
-    if result.ml:
-        ax.plot(*result.ml.weights[pair], label="ML", **look.ml_mark)
-        ax.set_title(title)
+    if isinstance(result, Fit):
+        set_up(ax, title=title)
+        if _marks_ml(result, pair):
+            ax.plot(*result.ml.weights[pair], label="ML", **look.ml_mark)
+
+
+def _marks_ml(fit: Fit, pair: list[int]) -> bool:
+    """ML is a point only where the data fix both weights. Otherwise it is a whole line."""
+    if not open_page().ml:
+        return False
+    M = regions.profile(fit.data.factor, pair)
+    return bool(M.any(axis=1).all())
 
 
 def _close_view(result: Analysis, pair: list[int], outlines: list[Array]) -> Array:
@@ -172,19 +249,21 @@ def _draw_overview(ax: Axes, fit: Fit, pair: list[int], outlines: list[Array]) -
     notes = _notes_on_flatness(fit, pair, informative=bool(M.any()))
 
     view, ml_is_far = _wide_view(fit, pair, outlines, centres, M)
-    regions.square_panel(ax, view, *axis_labels(fit, pair))
-    ax.set_title("prior × likelihood ∝ posterior")
+    view = regions.square_panel(ax, view, *axis_labels(fit, pair))
+    with_likelihood = open_page().ml
+    set_up(ax, title="prior × likelihood ∝ posterior" if with_likelihood else "prior and posterior")
     prior = priors.prior_outlines(fit, pair, far=10 * np.abs(view).max(axis=1))
     regions.shade(ax, prior, look.prior, "prior", alpha=0.09)
     if ml_is_far:
         _draw_likelihood_slope(ax, M, centres.ml, view)
         notes.append("ML is far outside the prior, so the dashes are only the likelihood's slope.")
-    elif M.any():
+    elif with_likelihood and M.any():
         likelihood = regions.likelihood(M, centres.ml, typical_noise(fit), view)
         regions.shade(ax, likelihood.outlines(), look.ml, "likelihood", alpha=0.11, ls="--")
-    ax.plot(*centres.ml, label="ML", **look.ml_mark)
+    if _marks_ml(fit, pair):
+        ax.plot(*centres.ml, label="ML", **look.ml_mark)
+        _name_parts(ax, fit, centres, view, prior)
     ax.plot(*estimate, label=point_estimate(fit).label, **look.map_mark(fit.estimator))
-    _name_parts(ax, fit, centres, view, prior)
 
     regions.shade_posterior(ax, outlines, "exact posterior", alpha=0.25)
     if fit.posterior is None and fit.samples is not None:
@@ -200,10 +279,12 @@ def _wide_view(
     reach = np.array([0 if flat[j] else priors.prior_reach(fit, j)[-1] for j in pair])
     around_prior = centres.prior + 1.25 * reach * regions.CIRCLE
     around_posterior = _close_view(fit, pair, outlines).T
-    beyond_ml = centres.ml + 0.3 * (centres.ml - centres.posterior)
-
-    points = np.vstack([around_posterior, centres.ml, beyond_ml, centres.prior])
     without_ml = np.vstack([around_posterior, around_prior])
+    if not open_page().ml:
+        return regions.view_of([without_ml], _same_units(fit, pair), margin=0.05), False
+
+    beyond_ml = centres.ml + 0.3 * (centres.ml - centres.posterior)
+    points = np.vstack([around_posterior, centres.ml, beyond_ml, centres.prior])
     ml_is_far = bool((np.ptp(without_ml, axis=0) < VISIBLE * np.ptp(points, axis=0)).any())
     if ml_is_far:
         points = without_ml
@@ -220,11 +301,11 @@ def _wide_view(
 
 
 def _draw_likelihood_slope(ax: Axes, M: Array, ml: Array, view: Array) -> None:
-    """Draw a few of the likelihood's contours, where its 50% and 95% ones are out of view."""
+    """Draw a few of the likelihood's contours, where the usual two are out of view."""
     x, y = np.meshgrid(*(np.linspace(low, high, 80) for low, high in view))
     points = np.column_stack([x.ravel(), y.ravel()])
     distances = norms((points - ml) @ M.T, axis=1).reshape(x.shape)
-    ax.contour(x, y, distances, levels=5, colors=theme().ml, linestyles="--", linewidths=1.2)
+    ax.contour(x, y, distances, levels=5, colors=[theme().ml], linestyles="--", linewidths=1.2)
     ax.plot([], [], label="likelihood", **theme().ml_line)  # for the legend
 
 
@@ -235,6 +316,8 @@ def _notes_on_flatness(fit: Fit, shown: list[int], informative: bool) -> list[st
         notes.append("The intercept's prior is flat.")
     elif flat:
         notes.append("A flat or improper prior is not drawn.")
+    if not open_page().ml:
+        return notes
     if not informative:
         notes.append("The likelihood is flat here: the data allow any value of these weights.")
     elif fit.noise_sd is None:
@@ -250,7 +333,7 @@ def _name_parts(ax: Axes, fit: Fit, centres: Centres, view: Array, prior: list[A
     look = theme()
 
     def place_of(point: Array) -> Array:
-        return (point - view[:, 0]) / np.ptp(view, axis=1)
+        return (point - view[:, 0]) / (view[:, 1] - view[:, 0])
 
     ml = place_of(centres.ml)
     estimate = place_of(centres.posterior)
@@ -294,7 +377,7 @@ def _name_parts(ax: Axes, fit: Fit, centres: Centres, view: Array, prior: list[A
 
 
 def _point_at(
-    ax: Axes, point: Array, text: str, place: Array, colour: str, tip: str = "-"
+    ax: Axes, point: Array, text: str, place: Array, colour: ColorType, tip: str = "-"
 ) -> Array:
     """Write a name with a line to its point, and return where the name stands."""
     place = place.clip(0.09, 0.91)
@@ -303,7 +386,9 @@ def _point_at(
     return place
 
 
-def _write_if_clear(ax: Axes, text: str, place: Array, colour: str, taken: list[Array]) -> None:
+def _write_if_clear(
+    ax: Axes, text: str, place: Array, colour: ColorType, taken: list[Array]
+) -> None:
     """Write a word unless it would touch the frame or a place that is taken, and add its own."""
     clear = (np.abs(place - taken) > (0.22, 0.07)).any(axis=1).all()
     inside = (np.abs(place - 0.5) < (0.36, 0.45)).all()
@@ -312,7 +397,7 @@ def _write_if_clear(ax: Axes, text: str, place: Array, colour: str, taken: list[
         taken.append(place)
 
 
-def _bold(colour: str) -> Look:
+def _bold(colour: ColorType) -> Look:
     halo = withStroke(linewidth=2.5, foreground=theme().paper)
     centred = {"ha": "center", "va": "center", "zorder": 7}
     return centred | {"color": colour, "weight": "bold", "path_effects": [halo]}
@@ -321,7 +406,7 @@ def _bold(colour: str) -> Look:
 def _draw_one_weight(ax: Axes, result: Analysis, j: int) -> list[str]:
     """Draw the same picture for one weight, as three densities, and return notes on them."""
     (label,) = axis_labels(result, [j])
-    ax.set(xlim=weight_limits(result, j, sds=4), xlabel=label)
+    set_up(ax, xlim=weight_limits(result, j, sds=4), xlabel=label)
     notes = []
     if isinstance(result, Fit):
         notes = _draw_prior_and_likelihood(ax, result, j)
@@ -334,17 +419,18 @@ def _draw_prior_and_likelihood(ax: Axes, fit: Fit, j: int) -> list[str]:
     steepness = abs(regions.profile(fit.data.factor, [j]).item())
     ml_sd = typical_noise(fit) / steepness if steepness else np.inf
     has_prior = not priors.flat_weights(fit)[j]
-    marks = [ml - 2.5 * ml_sd, ml + 2.5 * ml_sd]
+    with_likelihood = open_page().ml and steepness > 0
+    marks = [ml - 2.5 * ml_sd, ml + 2.5 * ml_sd] if with_likelihood else []
     if has_prior:
         centre = fit.assumptions.prior.mean[j]
         reach = priors.prior_reach(fit, j)[-1]
         marks += [centre - reach, centre, centre + reach]
-    left, right = ax.set_xlim(weight_limits(fit, j, sds=4, marks=marks))
+    set_up(ax, xlim=weight_limits(fit, j, sds=4, marks=marks))
 
-    x = np.linspace(left, right, 601)
+    x = np.linspace(*ax.get_xlim(), 601)
     if has_prior:
         ax.plot(x, priors.weight_prior(fit, j, x), color=theme().prior, label="prior")
-    if steepness:
+    if with_likelihood:
         with np.errstate(over="ignore"):  # far from ML, which rightly gives zero
             ax.plot(x, stats.norm.pdf(x, ml, ml_sd), label="likelihood", **theme().ml_line)
     return _notes_on_flatness(fit, [j], informative=steepness > 0)

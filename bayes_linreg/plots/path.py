@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
-from matplotlib.patheffects import withStroke
 from scipy.optimize import isotonic_regression
 
 from bayes_linreg.assumptions import Assumptions
@@ -24,19 +23,31 @@ from bayes_linreg.exact.spectrum import spectrum
 from bayes_linreg.fitting.posterior import posterior_under
 from bayes_linreg.fitting.result import Analysis, Fit
 from bayes_linreg.plots.labels import labels
-from bayes_linreg.plots.marks import mark_modes, padded
-from bayes_linreg.plots.page import Page, plot, theme
-from bayes_linreg.plots.results import Names, choose, penalised, require_data, subtitle
+from bayes_linreg.plots.layout import limit_ticks
+from bayes_linreg.plots.marks import padded
+from bayes_linreg.plots.page import Colors, Page, Panels, open_page, set_up, theme
+from bayes_linreg.plots.results import (
+    Names,
+    choose,
+    ml_label,
+    penalised,
+    point_estimate,
+    require_data,
+    subtitle,
+)
+from bayes_linreg.plots.style import but
 
 MOST_NAMED = 12
 MOST_CURVES = 200
 PATH_POINTS = 200
 NAME_HEIGHT = 0.058  # of the panel
-LONG_DASHES = 0, (4, 1.2)
 TITLES = {"ridge": "Ridge shrinks weights towards zero", "lasso": "The lasso sets weights to zero"}
 X_LABELS = {
     "ridge": {"penalty": "penalty λ", "dof": "effective degrees of freedom"},
-    "lasso": {"penalty": "penalty on ‖w‖₁", "dof": "degrees of freedom: weights that are not zero"},
+    "lasso": {
+        "penalty": "lasso penalty on ‖w‖₁",
+        "dof": "degrees of freedom: weights that are not zero",
+    },
 }
 
 
@@ -48,75 +59,139 @@ class WeightPath(NamedTuple):
     fit_x: Array  # the x of the fit's own penalty; empty if there is no fit
 
 
-@plot
 def plot_path(
-    page: Page,
     source: Dataset | Fit,
     names: Names = None,
     *,
     estimator: str | None = None,
     against: str = "penalty",
+    probability: float = 0.95,
+    ml: bool = True,
+    ax: Panels | None = None,
+    figure: Figure | SubFigure | None = None,
+    title: str | None = None,
+    size: tuple[float, float] | None = None,
+    legend: bool = True,
+    notes: bool = True,
+    mathtext: bool = False,
+    colors: Colors | None = None,
 ) -> Figure:
-    """Draw the "ridge" or "lasso" weights against the "penalty" or the degrees of freedom, "dof".
+    """Draw how the weights shrink as the penalty grows.
 
-    Given the result of `fit` or `check`, it follows that prior and marks that MAP. Where λ is
-    unknown, its posterior is drawn along the path.
+    Given a fit, the path follows its prior and marks its MAP. Where λ is unknown, its posterior is
+    drawn along the foot. Each curve has the colour of its name, unless ``colors`` gives one for
+    ``"posterior"`` or ``"lasso"``.
+
+    Parameters
+    ----------
+    source : Dataset, Fit or Report
+        The data, or the result of `fit` or `check`.
+    names : str or sequence of str, optional
+        The weights to draw. By default the 12 largest are named, and the rest are faint.
+    estimator : {"ridge", "lasso"}, optional
+        The default is that of the fit, or ridge.
+    against : {"penalty", "dof"}, default "penalty"
+        What the x axis shows: the penalty, or the effective degrees of freedom.
+    probability : float, default 0.95
+        The probability of the interval for λ, where λ is unknown.
+    ml : bool, default True
+        Whether to draw maximum likelihood (ML).
+    ax : Axes or sequence of Axes, optional
+        Axes of yours to draw in. One Axes. Limits, titles and labels that you have set are kept.
+    figure : Figure or SubFigure, optional
+        An empty figure of yours, for the whole plot with its heading and notes.
+    title : str, optional
+        A heading in place of ours. ``""`` removes it.
+    size : tuple of float, optional
+        The figure's width and height, in inches.
+    legend, notes : bool, default True
+        Whether to draw the legend, and the subtitle and notes.
+    mathtext : bool, default False
+        Whether to typeset ``$…$`` in names.
+    colors : dict, optional
+        A matplotlib colour for any of ``"posterior"``, ``"ml"``, ``"prior"``, ``"lasso"``,
+        ``"draws"``, ``"noise"``, ``"data"`` and ``"truth"``. ``"none"`` hides that part.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, which is not shown.
+
+    Raises
+    ------
+    InputError
+        If no weight is penalised, or a name is unknown.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> fit = blr.fit(blr.example("diabetes").standardized())
+    >>> blr.plot_path(fit, against="dof").axes[0].get_xlabel()
+    'effective degrees of freedom'
     """
-    fit = require_data(source) if isinstance(source, Analysis) else None
-    data = fit.data if fit else dataset(source, "source")
-    estimator = estimator or (fit.estimator if fit else "ridge")
-    _check_options(data, estimator, against)
-    if fit and fit.estimator != estimator:
-        fit = None  # its MAP lies on another path
-    is_plain = fit is None or fit.assumptions.prior.is_plain(data.columns)
+    page = Page(
+        ax, figure, title, size, legend, notes, mathtext, colors, probability=probability, ml=ml
+    )
+    with page:
+        fit = require_data(source) if isinstance(source, Analysis) else None
+        data = fit.data if fit else dataset(source, "source")
+        estimator = estimator or (fit.estimator if fit else "ridge")
+        _check_options(data, estimator, against)
+        if fit and fit.estimator != estimator:
+            fit = None  # its MAP lies on another path
+        is_plain = fit is None or fit.assumptions.prior.is_plain(data.columns)
 
-    title = TITLES[estimator]
-    x_label = X_LABELS[estimator][against]
-    if fit and not is_plain:
-        path = _general_path(fit, against)
-        title = "Ridge shrinks weights towards the prior's mean"
-        if against == "penalty":
-            x_label = "penalty, as a multiple of the fit's own"
-    elif estimator == "ridge":
-        path = _ridge_path(data, _own_penalty(fit), against)
-    else:
-        path = _lasso_path(data, _own_penalty(fit), against)
-    named, unnamed = _choose_curves(data, names, path)
+        heading = TITLES[estimator]
+        x_label = X_LABELS[estimator][against]
+        if fit and not is_plain:
+            path = _general_path(fit, against)
+            heading = "Ridge shrinks weights towards the prior's mean"
+            if against == "penalty":
+                x_label = "penalty, as a multiple of the fit's own"
+        elif estimator == "ridge":
+            path = _ridge_path(data, _own_penalty(fit), against)
+        else:
+            path = _lasso_path(data, _own_penalty(fit), against)
+        named, unnamed = _choose_curves(data, names, path)
 
-    look = theme()
-    ax = page.panel(max(5.2, 0.27 * len(named)))
-    ax.set(xlabel=x_label, ylabel="weight", ylim=padded([*path.weights[:, named].flat, 0]))
-    ax.margins(x=0.015)
-    if against == "dof":
-        ax.locator_params(axis="x", integer=True)
-    else:
-        ax.set_xscale("log")
-    ax.axhline(0, **look.guide_line)
-    if unnamed:
-        ax.plot(path.x, path.weights[:, unnamed], color=look.guide, lw=0.8, alpha=0.3)
-    curves = _draw_curves(ax, path.x, path.weights[:, named], estimator)
+        look = theme()
+        panel = page.panel(max(5.2, 0.27 * len(named)))
+        unit = "weight per sd of its column" if data.columns.scaling else "weight"
+        heights = padded([*path.weights[:, named].flat, 0])
+        set_up(panel, xlabel=x_label, ylabel=unit, ylim=heights)
+        if against == "dof":
+            set_up(panel, xlim=padded(path.x, 0.015))
+            limit_ticks(panel, x=10, whole=True)
+        else:
+            panel.set_xscale("log")
+            set_up(panel, xlim=np.exp(padded(np.log(path.x), 0.015)))
+        panel.axhline(0, **look.guide_line)
+        if unnamed:
+            panel.plot(path.x, path.weights[:, unnamed], color=look.guide, lw=0.8, alpha=0.3)
+        curves = _draw_curves(panel, path.x, path.weights[:, named], estimator)
 
-    notes = []
-    ml = maximum_likelihood(data)
-    # Where ML is not unique, the lasso starts from another solution than the shortest.
-    if np.abs(path.weights[0] - ml.weights)[named].max() <= 0.03 * np.ptp(ax.get_ylim()):
-        ax.plot(np.full(len(named), path.x[0]), ml.weights[named], label="ML", **look.ml_mark)
-    if not ml.unique:
-        notes.append("ML is not unique: many weights fit the data equally well.")
-    if fit:
-        ax.axvline(path.fit_x[0], color=look.guide, lw=1, ls=":")
-        mark_modes(ax, fit, lambda w: (np.repeat(path.fit_x, len(named)), w[named]))
-    if fit and is_plain and "penalty" in fit.scales:
-        _draw_penalty_posterior(ax, data, fit.scales["penalty"], against)
-        notes.append("The posterior mean is an average of ridges, weighted by λ's posterior.")
-    _name_curves(ax, curves, labels(data.names, named), on_left=against == "penalty")
+        remarks = []
+        if page.ml:
+            remarks += _mark_ml(panel, data, path, named)
+        if fit:
+            _mark_fit(panel, fit, path.fit_x[0], named)
+        if fit and is_plain and "penalty" in fit.scales:
+            bottom, top = heights
+            set_up(panel, ylim=(bottom - 0.2 * (top - bottom), top))  # a strip below the curves
+            _draw_penalty_posterior(panel, data, fit.scales["penalty"], against)
+            remarks.append("The posterior mean is an average of ridges, weighted by λ's posterior.")
+        _name_curves(panel, curves, labels(data.names, named), on_left=against == "penalty")
 
-    if unnamed:
-        notes.append(f"The {len(named)} largest of {len(data.columns.labels):,} weights are named.")
-    lengths = norms(data.factor.R)
-    if is_plain and lengths.max() > 10 * lengths[lengths > 0].min(initial=np.inf):
-        notes.append("The columns' units differ widely: standardising puts them on one scale.")
-    return page.finish(title, subtitle(fit) if fit else "", notes, unlisted=[estimator])
+        if unnamed:
+            remarks.append(
+                f"The {len(named)} largest of {len(data.columns.labels):,} weights are named."
+            )
+        lengths = norms(data.factor.R)
+        if is_plain and lengths.max() > 10 * lengths[lengths > 0].min(initial=np.inf):
+            remarks.append(
+                "The columns' units differ widely: standardising puts them on one scale."
+            )
+        return page.finish(heading, subtitle(fit) if fit else "", remarks, unlisted=[estimator])
 
 
 def _check_options(data: Dataset, estimator: str, against: str) -> None:
@@ -229,41 +304,60 @@ def _choose_curves(data: Dataset, names: Names, path: WeightPath) -> tuple[list[
 
 
 def _draw_curves(ax: Axes, x: Array, weights: Array, label: str) -> list[Line2D]:
-    """Neighbours differ in colour or dashes, and a halo shows which line passes over which."""
+    """Each curve has a colour of its own, unless the caller gave one for the estimator."""
     look = theme()
-    halo = [withStroke(linewidth=4, foreground=look.paper, alpha=0.8)]
-    ranks = weights[0].argsort().argsort()
+    colours = look.series
+    role = "lasso" if label == "lasso" else "posterior"
+    if role in (open_page().colors or {}):
+        colours = (look.estimator(label),)
+    ranks = weights[0].argsort().argsort()  # so that neighbours differ most
     curves = []
     for heights, rank in zip(weights.T, ranks, strict=True):
-        cycle, k = divmod(rank, len(look.series))
-        dashes = LONG_DASHES if cycle % 2 else "-"
-        curves += ax.plot(
-            x, heights, color=look.series[k], ls=dashes, lw=1.9, label=label, path_effects=halo
-        )
+        curves += ax.plot(x, heights, color=colours[rank % len(colours)], lw=2, label=label)
     return curves
 
 
+def _mark_ml(ax: Axes, data: Dataset, path: WeightPath, named: list[int]) -> list[str]:
+    """Mark ML where the path starts, and return notes on it."""
+    ml = maximum_likelihood(data)
+    # Where ML is not unique, the lasso starts from another solution than the shortest.
+    gap = np.abs(path.weights[0] - ml.weights)[named].max()
+    if gap <= 0.03 * np.ptp(padded([*path.weights[:, named].flat, 0])):
+        diamond = but(theme().ml_mark, ms=8, label=ml_label(ml))
+        ax.plot(np.full(len(named), path.x[0]), ml.weights[named], **diamond)
+    return [] if ml.unique else ["ML is not unique: many weights fit the data equally well."]
+
+
+def _mark_fit(ax: Axes, fit: Fit, x: float, named: list[int]) -> None:
+    """Mark the fit's own weights. The marks are small, and PyMC's rings lie under the curves."""
+    look = theme()
+    estimate = point_estimate(fit)
+    xs = np.full(len(named), x)
+    ax.axvline(x, color=look.guide, lw=1, ls=":", zorder=1)
+    dot = but(look.map_mark(fit.estimator), ms=6, mew=0.5)
+    ax.plot(xs, estimate.weights[named], label=estimate.label, **dot)
+    if fit.map is not None:
+        ring = but(look.pymc_mark, ms=10, mew=0.9, zorder=1.5)
+        ax.plot(xs, fit.map[named], label="PyMC's MAP", **ring)
+
+
 def _draw_penalty_posterior(ax: Axes, data: Dataset, penalty: Marginal, against: str) -> None:
-    """Draw λ's 95% interval, and along the panel's foot its density in the axis's own variable."""
+    """Draw λ's interval, and along the panel's foot its density in the axis's own variable."""
     tail = np.linspace(0.0005, 0.0095, 10)  # the tails are long, so they get closer levels
     levels = np.concatenate([tail, np.linspace(0.01, 0.99, 197), 1 - tail[::-1]])
     x = penalty.quantile(levels)
-    ends = penalty.quantile([0.025, 0.975])
+    ends = penalty.quantile(open_page().tails)
     density = penalty.pdf(x) * x  # of log λ
     if against == "dof":
         found = spectrum(data.factor)
-        density /= np.sum(
-            found.shrinkage(x) * found.one_minus_shrinkage(x), axis=1
-        )  # |d dof / d log λ|
+        # Divide by |d dof / d log λ|.
+        density /= np.sum(found.shrinkage(x) * found.one_minus_shrinkage(x), axis=1)
         x = _ridge_dof(data, x)
         ends = _ridge_dof(data, ends)
 
     colour = theme().posterior
-    x_limits = ax.get_xlim()
-    bottom, top = ax.get_ylim()
-    ax.axvspan(ends[0], ends[1], color=colour, alpha=0.08, lw=0, label="95% for λ")
-    # The density gets a strip of its own, below the curves.
-    ax.set(xlim=x_limits, ylim=(bottom - 0.2 * (top - bottom), top))
+    label = f"{open_page().percent} for λ"
+    ax.axvspan(ends[0], ends[1], color=colour, alpha=0.08, lw=0, label=label)
     heights = 0.16 * density / density.max()
     across = ax.get_xaxis_transform()
     ax.fill_between(
@@ -280,7 +374,7 @@ def _name_curves(ax: Axes, curves: list[Line2D], names: list[str], on_left: bool
         ax.spines["left"].set_visible(False)
         ax.spines["right"].set_visible(True)
 
-    starts = np.array([np.asarray(curve.get_xydata())[0] for curve in curves])
+    starts = np.array([_first_in_view(ax, np.asarray(curve.get_xydata())) for curve in curves])
     bottom, top = ax.get_ylim()
     heights = _spread_apart((starts[:, 1] - bottom) / (top - bottom))
     line = {"arrowstyle": "-", "color": theme().guide, "lw": 0.7, "shrinkB": 5}
@@ -289,6 +383,13 @@ def _name_curves(ax: Axes, curves: list[Line2D], names: list[str], on_left: bool
         text = ax.annotate(name, start, (name_x, height), textcoords=ax.transAxes, arrowprops=line)
         text.set(ha=side, va="center", color=curve.get_color())
         text.set_fontsize(0.93 * float(text.get_fontsize()))
+
+
+def _first_in_view(ax: Axes, points: Array) -> Array:
+    """The caller's limits may cut off the start of a curve, and its name with it."""
+    low, high = np.transpose([ax.get_xbound(), ax.get_ybound()])
+    in_view = ((low <= points) & (points <= high)).all(axis=1)
+    return points[in_view.argmax()]
 
 
 def _spread_apart(heights: Array) -> Array:

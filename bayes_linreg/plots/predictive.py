@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from numpy.typing import ArrayLike
 from scipy import stats
 
@@ -17,9 +17,10 @@ from bayes_linreg.exact.regression import RegressionPosterior
 from bayes_linreg.fitting.result import Analysis, Fit
 from bayes_linreg.plots import priors
 from bayes_linreg.plots.curves import MOST_POINTS, Curves, Function, Truth, dots
+from bayes_linreg.plots.guest import Limits
 from bayes_linreg.plots.labels import plain
-from bayes_linreg.plots.marks import Limits, hide_y_axis, padded, thinned
-from bayes_linreg.plots.page import Page, plot, theme
+from bayes_linreg.plots.marks import hide_y_axis, padded, thinned
+from bayes_linreg.plots.page import Colors, Page, Panels, open_page, set_up, theme
 from bayes_linreg.plots.results import (
     NO_CLOSED_FORM,
     analysis_of,
@@ -30,6 +31,7 @@ from bayes_linreg.plots.results import (
     subtitle,
     typical_noise,
 )
+from bayes_linreg.plots.style import Look, but
 from bayes_linreg.plots.updates import posterior_after, row_counts
 
 REPLICATES = 40  # data sets that a predictive check simulates
@@ -43,9 +45,7 @@ class PredictiveDensity(NamedTuple):
     height: Array
 
 
-@plot
 def plot_predictive(
-    page: Page,
     report: Fit,
     *,
     x: ArrayLike | None = None,
@@ -56,43 +56,116 @@ def plot_predictive(
     x_range: Limits | None = None,
     functions: int = 8,
     bands: bool = True,
+    probability: float = 0.95,
+    ml: bool = True,
+    ax: Panels | None = None,
+    figure: Figure | SubFigure | None = None,
+    title: str | None = None,
+    size: tuple[float, float] | None = None,
+    legend: bool = True,
+    notes: bool = True,
+    mathtext: bool = False,
+    colors: Colors | None = None,
 ) -> Figure:
-    """Draw 95% bands for the function and for a new observation, sampled functions, and ML's curve.
+    """Draw what the posterior predicts along one input.
 
-    Lines and polynomials need no more. Otherwise give `x` and `basis`, with X = basis(x).
-    `rows`, such as (1, 2, 4, 25), draws a panel for each number of first rows. `truth` is the
-    true function of x, or the true weights. `functions` is how many to sample, and may be 0.
+    The inner band is for the function φ(x)ᵀw, whose variance is φᵀSφ. The outer band is for a new
+    observation, and adds σ². Thin curves are functions drawn from the posterior.
+
+    Parameters
+    ----------
+    report : Fit or Report
+        The result of `fit` or `check`.
+    x : array_like, optional
+        The input of each row. Lines and polynomials need neither this nor ``basis``.
+    basis : callable, optional
+        The function that made the columns, so that X = ``basis(x)`` before any standardising.
+    rows : sequence of int, optional
+        Up to six counts, such as ``(1, 2, 4, 25)``. Each gets a panel with the posterior after
+        that many of the first rows.
+    seed : int, default 0
+        The seed of the random draws.
+    truth : callable or array_like, optional
+        The true function of x, or the true weights. The default is the data's ``true_weights``.
+    x_range : tuple of float, optional
+        The ends of the curves. By default they reach a little beyond the data.
+    functions : int, default 8
+        How many functions to draw from the posterior. It may be 0.
+    bands : bool, default True
+        Whether to draw the bands.
+    probability : float, default 0.95
+        The probability within the bands. 0.6827 gives ±1 sd of a Gaussian.
+    ml : bool, default True
+        Whether to draw the curve of maximum likelihood (ML).
+    ax : Axes or sequence of Axes, optional
+        Axes of yours to draw in. One Axes, or one for each of ``rows``. Limits, titles and labels
+        that you have set are kept.
+    figure : Figure or SubFigure, optional
+        An empty figure of yours, for the whole plot with its heading and notes.
+    title : str, optional
+        A heading in place of ours. ``""`` removes it.
+    size : tuple of float, optional
+        The figure's width and height, in inches.
+    legend, notes : bool, default True
+        Whether to draw the legend, and the subtitle and notes.
+    mathtext : bool, default False
+        Whether to typeset ``$…$`` in names.
+    colors : dict, optional
+        A matplotlib colour for any of ``"posterior"``, ``"ml"``, ``"prior"``, ``"lasso"``,
+        ``"draws"``, ``"noise"``, ``"data"`` and ``"truth"``. ``"none"`` hides that part.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, which is not shown.
+
+    Raises
+    ------
+    InputError
+        If the columns are neither powers of one input nor ``basis(x)``.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> fit = blr.fit(blr.example("polynomial"))
+    >>> figure = blr.plot_predictive(fit, rows=[2, 8], probability=0.68, ml=False)
+    >>> [ax.get_title() for ax in figure.axes]
+    ['after 2 rows', 'after 8 rows']
     """
-    fit = require_data(report)
-    data = fit.data
-    curves = Curves.of(data, x, basis, x_range)
-    counts = [data.n_rows] if rows is None else row_counts(fit, rows)
-    functions = whole(functions, "functions", least=0)
-    bands = flag(bands, "bands")
-    seed = whole(seed, "seed", least=0)
-    steps = [fit if n == data.n_rows else analysis_of(posterior_after(fit, n)) for n in counts]
+    page = Page(
+        ax, figure, title, size, legend, notes, mathtext, colors, probability=probability, ml=ml
+    )
+    with page:
+        fit = require_data(report)
+        data = fit.data
+        curves = Curves.of(data, x, basis, x_range)
+        counts = [data.n_rows] if rows is None else row_counts(fit, rows)
+        functions = whole(functions, "functions", least=0)
+        bands = flag(bands, "bands")
+        seed = whole(seed, "seed", least=0)
+        steps = [fit if n == data.n_rows else analysis_of(posterior_after(fit, n)) for n in counts]
 
-    axes = page.series(4.8, len(counts), sharex=True)
-    notes: list[str] = []
-    heights = [data.y]
-    for ax, count, step in zip(axes, counts, steps, strict=True):
-        curves.show_data(ax, count, truth)
-        heights += _draw_predictions(ax, curves, fit, step, functions, bands, seed)
-        if count:
-            ml = step.ml or maximum_likelihood(data.subset(np.arange(count)))
-            if ml.unique or rows is None:
-                curves.show_ml(ax, ml.weights, zorder=4)
-                notes += ml.notes
-            else:
-                notes.append("ML is left out where it is not unique.")
-        if rows is not None:
-            ax.set_title(f"after {counted(count, 'row')}" if count else "the prior")
-        if len(axes) > 1:
-            ax.label_outer()
-    axes[0].set_ylim(padded(np.concatenate(heights), 0.12))
-    if bands:
-        notes += _notes_on_bands(fit)
-    return page.finish("What the posterior predicts", subtitle(fit), notes)
+        axes = page.series(4.8, len(counts), sharex=True)
+        remarks: list[str] = []
+        heights = [data.y]
+        for panel, count, step in zip(axes, counts, steps, strict=True):
+            curves.show_data(panel, count, truth)
+            heights += _draw_predictions(panel, curves, fit, step, functions, bands, seed)
+            if count and page.ml:
+                found = step.ml or maximum_likelihood(data.subset(np.arange(count)))
+                if found.unique or rows is None:
+                    curves.show_ml(panel, found, zorder=4)
+                    remarks += found.notes
+                else:
+                    remarks.append("ML is left out where it is not unique.")
+            if rows is not None:
+                set_up(panel, title=f"after {counted(count, 'row')}" if count else "the prior")
+        for panel in axes:
+            set_up(panel, ylim=padded(np.concatenate(heights), 0.12))
+        page.label_outer(axes)
+        if bands:
+            remarks += _notes_on_bands(fit)
+        return page.finish("What the posterior predicts", subtitle(fit), remarks)
 
 
 def _draw_predictions(
@@ -122,25 +195,26 @@ def _draw_bands(
     ax: Axes, curves: Curves, fit: Fit, step: Analysis, rng: np.random.Generator
 ) -> list[Array]:
     """Draw the bands without and with noise, and return the heights to keep in view."""
+    page = open_page()
     if isinstance(step.posterior, RegressionPosterior):
         every = 3 if step.scales else 1  # a mixture's quantiles are slow, so it gets fewer points
         grid = curves.grid[::every]
         prediction = step.posterior.predict_design(curves.X[::every])
-        low, high = prediction.interval(noise=False)
-        noisy_low, noisy_high = prediction.interval()
+        low, high = prediction.interval(page.probability, noise=False)
+        noisy_low, noisy_high = prediction.interval(page.probability)
     else:
         grid = curves.grid
         values = curves.at(draw_posterior(step, DRAWS_FOR_BANDS, rng).weights)
         noisy = values + rng.normal(0, typical_noise(fit), (len(values), 1))
-        low, high = np.quantile(values, [0.025, 0.975], axis=0)
-        noisy_low, noisy_high = np.quantile(noisy, [0.025, 0.975], axis=0)
+        low, high = np.quantile(values, page.tails, axis=0)
+        noisy_low, noisy_high = np.quantile(noisy, page.tails, axis=0)
 
     look = theme()
-    ax.fill_between(
-        grid, low, high, color=look.posterior, alpha=0.2, lw=0, label="95% for the function"
-    )
-    ax.fill_between(grid, noisy_low, low, color=look.noise, alpha=0.2, lw=0, label="95% with noise")
-    ax.fill_between(grid, high, noisy_high, color=look.noise, alpha=0.2, lw=0)
+    function: Look = {"color": look.posterior, "alpha": 0.2, "lw": 0}
+    noise = but(function, color=look.noise)
+    ax.fill_between(grid, low, high, label=f"{page.percent} for the function", **function)
+    ax.fill_between(grid, noisy_low, low, label=f"{page.percent} with noise", **noise)
+    ax.fill_between(grid, high, noisy_high, **noise)
     return [np.quantile(noisy_low, IN_VIEW), np.quantile(noisy_high, IN_VIEW)]
 
 
@@ -155,104 +229,233 @@ def _notes_on_bands(fit: Fit) -> list[str]:
     return notes
 
 
-@plot
 def plot_fit(
-    page: Page,
     report: Fit,
     *,
     x: ArrayLike | None = None,
     basis: Function | None = None,
     truth: Truth = None,
     x_range: Limits | None = None,
+    probability: float = 0.95,
+    ml: bool = True,
+    ax: Panels | None = None,
+    figure: Figure | SubFigure | None = None,
+    title: str | None = None,
+    size: tuple[float, float] | None = None,
+    legend: bool = True,
+    notes: bool = True,
+    mathtext: bool = False,
+    colors: Colors | None = None,
 ) -> Figure:
-    """Draw the data with their curve, or observed against fitted values; and the residuals.
+    """Draw the data with the fit, and the residuals.
 
-    The arguments are those of `plot_predictive`. A given `ax` gets the first panel.
+    With one input, the first panel has the data and their curve. With several, it has each
+    observed value against its fitted value.
+
+    Parameters
+    ----------
+    report : Fit or Report
+        The result of `fit` or `check`.
+    x : array_like, optional
+        The input of each row. Lines and polynomials need neither this nor ``basis``.
+    basis : callable, optional
+        The function that made the columns, so that X = ``basis(x)`` before any standardising.
+    truth : callable or array_like, optional
+        The true function of x, or the true weights. The default is the data's ``true_weights``.
+    x_range : tuple of float, optional
+        The ends of the curves. By default they reach a little beyond the data.
+    probability : float, default 0.95
+        The probability within the bands, around the curve and around zero.
+    ml : bool, default True
+        Whether to draw the curve of maximum likelihood (ML).
+    ax : Axes or sequence of Axes, optional
+        Axes of yours to draw in. Two Axes get both panels, and one gets the first. Limits, titles
+        and labels that you have set are kept.
+    figure : Figure or SubFigure, optional
+        An empty figure of yours, for the whole plot with its heading and notes.
+    title : str, optional
+        A heading in place of ours. ``""`` removes it.
+    size : tuple of float, optional
+        The figure's width and height, in inches.
+    legend, notes : bool, default True
+        Whether to draw the legend, and the subtitle and notes.
+    mathtext : bool, default False
+        Whether to typeset ``$…$`` in names.
+    colors : dict, optional
+        A matplotlib colour for any of ``"posterior"``, ``"ml"``, ``"prior"``, ``"lasso"``,
+        ``"draws"``, ``"noise"``, ``"data"`` and ``"truth"``. ``"none"`` hides that part.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, which is not shown.
+
+    Raises
+    ------
+    InputError
+        If the data did not keep their rows, or X is not ``basis(x)``.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> fit = blr.fit(blr.example("line"))
+    >>> [ax.get_title() for ax in blr.plot_fit(fit).axes]
+    ['the data and the fit', 'residuals should show no pattern']
     """
-    fit = require_data(report)
-    data = fit.data
-    X, y = data.rows("Drawing the data")
-    estimate = point_estimate(fit)
-    fitted = data.columns.with_ones(X) @ estimate.weights
-    wants_curves = callable(truth) or any(given is not None for given in (x, basis, x_range))
-    curves = Curves.of(data, x, basis, x_range) if wants_curves else Curves.of_polynomial(data)
+    page = Page(
+        ax, figure, title, size, legend, notes, mathtext, colors, probability=probability, ml=ml
+    )
+    with page:
+        fit = require_data(report)
+        data = fit.data
+        X, y = data.rows("Drawing the data")
+        estimate = point_estimate(fit)
+        fitted = data.columns.with_ones(X) @ estimate.weights
+        wants_curves = callable(truth) or any(given is not None for given in (x, basis, x_range))
+        curves = Curves.of(data, x, basis, x_range) if wants_curves else Curves.of_polynomial(data)
 
-    axes = page.panels(4.6, count=1 if page.has_one_panel else 2)
-    main = axes[0]
-    if curves:
-        curves.show_data(main, data.n_rows, truth)
-        heights = _draw_predictions(main, curves, fit, fit, functions=0, bands=True, seed=0)
-        curves.show_ml(main, fit.ml.weights, zorder=6)
-        main.set(title="the data and the fit", ylim=padded(np.concatenate([y, *heights]), 0.1))
-        notes = [*fit.ml.notes, *_notes_on_bands(fit)]
-    else:
-        limits = padded([fitted, y])
-        target = plain(data.target)
-        main.set(xlim=limits, ylim=limits, title="observed against fitted")
-        main.set(xlabel=f"fitted {target}", ylabel=f"observed {target}")
-        main.plot(limits, limits, color=theme().estimator(fit.estimator), label="a perfect fit")
-        dots(main, fitted, y)
-        notes = [f"Fitted values are those of the {estimate.name}."]
-    if len(axes) > 1:
-        _draw_residuals(axes[1], fit, curves.x if curves else fitted, y - fitted)
-        axes[1].set_xlabel(main.get_xlabel())
-    if data.n_rows > MOST_POINTS:
-        notes.append(f"The dots are an even sample of the {data.n_rows:,} rows, and the extremes.")
-    return page.finish("The fit and its residuals", subtitle(fit), notes)
+        axes = page.panels(4.6, count=1 if page.has_one_panel else 2)
+        main = axes[0]
+        if curves:
+            curves.show_data(main, data.n_rows, truth)
+            heights = _draw_predictions(main, curves, fit, fit, functions=0, bands=True, seed=0)
+            remarks = _notes_on_bands(fit)
+            if page.ml:
+                curves.show_ml(main, fit.ml, zorder=6)
+                remarks += fit.ml.notes
+            set_up(
+                main, title="the data and the fit", ylim=padded(np.concatenate([y, *heights]), 0.1)
+            )
+        else:
+            limits = padded([fitted, y])
+            target = plain(data.target)
+            set_up(main, xlim=limits, ylim=limits, title="observed against fitted")
+            set_up(main, xlabel=f"fitted {target}", ylabel=f"observed {target}")
+            main.plot(limits, limits, color=theme().estimator(fit.estimator), label="a perfect fit")
+            dots(main, fitted, y)
+            remarks = [f"Fitted values are those of the {estimate.name}."]
+        if len(axes) > 1:
+            _draw_residuals(axes[1], fit, curves.x if curves else fitted, y - fitted)
+            set_up(axes[1], xlabel=main.get_xlabel(), xlim=main.get_xlim())
+        if data.n_rows > MOST_POINTS:
+            remarks.append(
+                f"The dots are an even sample of the {data.n_rows:,} rows, and the extremes."
+            )
+        return page.finish("The fit and its residuals", subtitle(fit), remarks)
 
 
 def _draw_residuals(ax: Axes, fit: Fit, x: Array, residuals: Array) -> None:
     look = theme()
     sigma = typical_noise(fit)
-    ax.set(title="residuals should show no pattern", ylabel="observed − fitted")
+    set_up(ax, title="residuals should show no pattern", ylabel="observed − fitted")
     if fit.data.row_weights is not None:
         residuals = residuals * np.sqrt(fit.data.row_weights)
-        ax.set_ylabel("residual × √row weight")
-    ax.axhspan(-2 * sigma, 2 * sigma, color=look.noise, alpha=0.2, lw=0, label="± 2σ")
+        set_up(ax, ylabel="residual × √row weight")
+    page = open_page()
+    low, high = stats.norm.ppf(page.tails, scale=sigma)
+    ax.axhspan(low, high, color=look.noise, alpha=0.2, lw=0, label=f"{page.percent} of the noise")
     ax.axhline(0, color=look.estimator(fit.estimator), lw=1.5)
     dots(ax, x, residuals)
-    ax.set_ylim(padded([*residuals, -2.5 * sigma, 2.5 * sigma]))
+    set_up(ax, ylim=padded([*residuals, 1.25 * low, 1.25 * high]))
 
 
-@plot
-def plot_predictive_check(page: Page, report: Fit, which: str = "both", *, seed: int = 0) -> Figure:
-    """Draw the distribution of y, beside that of data sets simulated from the model at the same X.
+def plot_predictive_check(
+    report: Fit,
+    which: str = "both",
+    *,
+    seed: int = 0,
+    ax: Panels | None = None,
+    figure: Figure | SubFigure | None = None,
+    title: str | None = None,
+    size: tuple[float, float] | None = None,
+    legend: bool = True,
+    notes: bool = True,
+    mathtext: bool = False,
+    colors: Colors | None = None,
+) -> Figure:
+    """Draw the distribution of y beside that of data simulated from the model.
 
-    `which` is "prior", "posterior" or "both". A given `ax` takes one of the first two.
+    Each of 40 data sets has the observed X, weights drawn from the prior or the posterior, and
+    fresh noise. If the model suits the data, the observed curve looks like one of the others.
+
+    Parameters
+    ----------
+    report : Fit or Report
+        The result of `fit` or `check`.
+    which : {"both", "prior", "posterior"}, default "both"
+        Where the weights are drawn from.
+    seed : int, default 0
+        The seed of the random draws.
+    ax : Axes or sequence of Axes, optional
+        Axes of yours to draw in. Two Axes for ``"both"``, and otherwise one. Limits, titles and
+        labels that you have set are kept.
+    figure : Figure or SubFigure, optional
+        An empty figure of yours, for the whole plot with its heading and notes.
+    title : str, optional
+        A heading in place of ours. ``""`` removes it.
+    size : tuple of float, optional
+        The figure's width and height, in inches.
+    legend, notes : bool, default True
+        Whether to draw the legend, and the subtitle and notes.
+    mathtext : bool, default False
+        Whether to typeset ``$…$`` in names.
+    colors : dict, optional
+        A matplotlib colour for any of ``"posterior"``, ``"ml"``, ``"prior"``, ``"lasso"``,
+        ``"draws"``, ``"noise"``, ``"data"`` and ``"truth"``. ``"none"`` hides that part.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, which is not shown.
+
+    Raises
+    ------
+    InputError
+        If the prior is asked for and is improper. A flat intercept is allowed.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> fit = blr.fit(blr.example("line"))
+    >>> blr.plot_predictive_check(fit, "prior").axes[0].get_title()
+    'prior predictive check'
     """
-    fit = require_data(report)
-    data = fit.data
-    choices = ["prior", "posterior", "both"]
-    if which not in choices:
-        raise unknown("value of which", which, choices)
-    if which == "both" and page.has_one_panel:
-        raise InputError('ax= holds one panel. Choose which="prior" or which="posterior".')
-    rng = np.random.default_rng(whole(seed, "seed", least=0))
-    X, y = data.rows("A predictive check")
-    rows = thinned(data.n_rows, MOST_SIMULATED_ROWS)
-    design = data.columns.with_ones(X[rows])
-    sigma = typical_noise(fit)
+    with Page(ax, figure, title, size, legend, notes, mathtext, colors) as page:
+        fit = require_data(report)
+        data = fit.data
+        choices = ["prior", "posterior", "both"]
+        if which not in choices:
+            raise unknown("value of which", which, choices)
+        if which == "both" and page.has_one_panel:
+            raise InputError('ax= holds one panel. Choose which="prior" or which="posterior".')
+        rng = np.random.default_rng(whole(seed, "seed", least=0))
+        X, y = data.rows("A predictive check")
+        rows = thinned(data.n_rows, MOST_SIMULATED_ROWS)
+        design = data.columns.with_ones(X[rows])
+        sigma = typical_noise(fit)
 
-    sources = {}
-    if which != "posterior":
-        sources["prior"] = priors.draw_prior(fit, REPLICATES, rng)
-    if which != "prior":
-        sources["posterior"] = draw_posterior(fit, REPLICATES, rng)
-    axes = page.panels(4.2, len(sources))
-    for ax, (source, draws) in zip(axes, sources.items(), strict=True):
-        noise_sds = np.reshape(draws.scales.get("noise_sd", sigma), (-1, 1))
-        noise = noise_sds * rng.normal(size=(REPLICATES, len(design)))
-        if data.row_weights is not None:
-            noise /= np.sqrt(data.row_weights[rows])
-        _draw_replicates(ax, source, y[rows], draws.weights @ design.T + noise, sigma)
-        ax.set(title=f"{source} predictive check", xlabel=plain(data.target))
+        sources = {}
+        if which != "posterior":
+            sources["prior"] = priors.draw_prior(fit, REPLICATES, rng)
+        if which != "prior":
+            sources["posterior"] = draw_posterior(fit, REPLICATES, rng)
+        axes = page.panels(4.2, len(sources))
+        for panel, (source, draws) in zip(axes, sources.items(), strict=True):
+            noise_sds = np.reshape(draws.scales.get("noise_sd", sigma), (-1, 1))
+            noise = noise_sds * rng.normal(size=(REPLICATES, len(design)))
+            if data.row_weights is not None:
+                noise /= np.sqrt(data.row_weights[rows])
+            _draw_replicates(panel, source, y[rows], draws.weights @ design.T + noise, sigma)
+            set_up(panel, title=f"{source} predictive check", xlabel=plain(data.target))
 
-    notes = [f"Each thin curve is the density of y in one of {REPLICATES} simulated data sets."]
-    if "prior" in sources and priors.flat_weights(fit).any():
-        notes.append(
-            "The intercept's prior is flat, so the prior's data are given the observed mean."
-        )
-    return page.finish("Could the model have made these data?", subtitle(fit), notes)
+        remarks = [
+            f"Each thin curve is the density of y in one of {REPLICATES} simulated data sets."
+        ]
+        if "prior" in sources and priors.flat_weights(fit).any():
+            remarks.append(
+                "The intercept's prior is flat, so the prior's data are given the observed mean."
+            )
+        return page.finish("Could the model have made these data?", subtitle(fit), remarks)
 
 
 def _draw_replicates(ax: Axes, source: str, y: Array, simulated: Array, noise_sd: float) -> None:
@@ -262,12 +465,12 @@ def _draw_replicates(ax: Axes, source: str, y: Array, simulated: Array, noise_sd
     replicates = [_kernel_density(values, noise_sd) for values in simulated]
     for density in replicates:
         ax.plot(*density, color=colour, lw=1, alpha=0.55, label=f"simulated from the {source}")
-    ax.plot(*observed, color=look.ink, lw=2.8, label="observed")
+    ax.plot(*observed, color=look.data, lw=2.8, label="observed")
 
     # A few very narrow or very distant replicates may leave the panel.
     peaks = [density.height.max() for density in (observed, *replicates)]
     hide_y_axis(ax, top=1.1 * max(observed.height.max(), np.quantile(peaks, 0.9)))
-    ax.set_xlim(padded([*np.quantile(simulated, [0.01, 0.99]), observed.x[0], observed.x[-1]]))
+    set_up(ax, xlim=padded([*np.quantile(simulated, [0.01, 0.99]), *observed.x[[0, -1]]]))
 
 
 def _kernel_density(values: Array, fallback_sd: float) -> PredictiveDensity:

@@ -13,7 +13,7 @@ from bayes_linreg.assumptions import Assumptions, Scale, is_proper
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError
 from bayes_linreg.fitting.result import Fit
-from bayes_linreg.plots.regions import CIRCLE, DIAMOND, MASSES, SQUARE
+from bayes_linreg.plots.regions import CIRCLE, DIAMOND, SQUARE, masses
 from bayes_linreg.plots.results import LabelledDraws
 from bayes_linreg.priors import ScalePrior
 
@@ -41,14 +41,14 @@ def weight_prior(fit: Fit, j: int, x: Array) -> Array:
 
 
 def prior_reach(fit: Fit, j: int) -> Array:
-    """Return the half-widths of the intervals that hold 50% and 95% of weight j's prior."""
+    """Return the half-widths of the intervals that hold the `masses` of weight j's prior."""
     prior = fit.assumptions.prior
     z = prior.standard()
     return linalg.norm(prior.root([j])) * _radii(fit, lambda mass: z.ppf((1 + mass) / 2))
 
 
 def prior_outlines(fit: Fit, pair: list[int], far: Array) -> list[Array]:
-    """Return the outlines that hold 50% and 95% of the prior of two weights.
+    """Return the outlines that hold the `masses` of the prior of two weights.
 
     They are ellipses or diamonds. If one weight is flat, they are strips that reach as `far`.
     """
@@ -118,11 +118,11 @@ def _values_of_s(fit: Fit) -> Array:
 
 
 def _radii(fit: Fit, quantiles_of_z: Callable[[Array], Array]) -> Array:
-    """Return the 50% and 95% quantiles of s·‖z‖, given the quantile function of ‖z‖."""
+    """Return the quantiles of s·‖z‖ at the `masses`, given the quantile function of ‖z‖."""
     s = _values_of_s(fit)
     if len(s) == 1:
-        return s * quantiles_of_z(MASSES)
-    return np.quantile(np.outer(s, quantiles_of_z(LEVELS)), MASSES)
+        return s * quantiles_of_z(masses())
+    return np.quantile(np.outer(s, quantiles_of_z(LEVELS)), masses())
 
 
 def _quantiles(scale: Scale, levels: Array) -> Array:

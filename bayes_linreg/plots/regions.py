@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.typing import ColorType
 from scipy.linalg import svd
 
 from bayes_linreg.data.factor import Factor, norms
 from bayes_linreg.data.validation import Array
 from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.exact.row_space import rounding_level
+from bayes_linreg.plots.labels import percent
+from bayes_linreg.plots.layout import limit_ticks
 from bayes_linreg.plots.marks import padded
-from bayes_linreg.plots.page import theme
+from bayes_linreg.plots.page import open_page, set_up, theme
 
-MASSES = np.array([0.5, 0.95])  # of the inner and the outer outline
-RADII = np.sqrt(-2 * np.log1p(-MASSES))  # of the circles that hold so much of N(0, I)
 NOT_GAUSSIAN = (
     "With unknown scales the posterior is not Gaussian: its ellipses are fitted to draws."
 )
@@ -31,6 +32,17 @@ DIAMOND = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1], [1, 0]])
 SQUARE = np.array([[1.0, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]])
 
 
+def masses() -> Array:
+    """Return the probabilities within the inner and the outer outline of a region."""
+    outer = open_page().probability
+    inner = 0.5 if outer > 0.6 else outer / 2
+    return np.array([inner, outer])
+
+
+def masses_in_words() -> str:
+    return " and ".join(percent(mass) for mass in masses())
+
+
 class Ellipse(NamedTuple):
     """A Gaussian in the plane. The rows of `axes` reach one sd from the centre."""
 
@@ -41,11 +53,12 @@ class Ellipse(NamedTuple):
         return self.centre + radius * CIRCLE @ self.axes
 
     def outlines(self) -> list[Array]:
-        return [self.outline(radius) for radius in RADII]
+        radii = np.sqrt(-2 * np.log1p(-masses()))  # of the circles that hold so much of N(0, I)
+        return [self.outline(radius) for radius in radii]
 
 
 def posterior_outlines(posterior: Posterior, pair: list[int]) -> list[Array]:
-    """Return ellipses that hold 50% and 95% of a Gaussian posterior, or else of exact draws."""
+    """Return ellipses that hold the `masses` of a Gaussian posterior, or else of exact draws."""
     if not posterior.scales:
         return _ellipse(posterior.mean[pair], posterior.cov_root(pair)).outlines()
     count = int(np.clip(MOST_NUMBERS // len(posterior.names), 1000, 20_000))
@@ -56,7 +69,7 @@ def posterior_outlines(posterior: Posterior, pair: list[int]) -> list[Array]:
         ellipse = _ellipse(centre, (inner - centre).T)
         radii = norms(np.linalg.solve(ellipse.axes.T, (draws - centre).T))
         inner = draws[radii <= np.quantile(radii, 0.9)]
-    return [ellipse.outline(radius) for radius in np.quantile(radii, MASSES)]
+    return [ellipse.outline(radius) for radius in np.quantile(radii, masses())]
 
 
 def _ellipse(centre: Array, root: Array) -> Ellipse:
@@ -99,7 +112,7 @@ def likelihood(M: Array, ml: Array, noise_sd: float, view: Array) -> Ellipse:
 def shade(
     ax: Axes,
     outlines: Sequence[Array],
-    colour: str,
+    colour: ColorType,
     label: str,
     alpha: float,
     ls: str = "-",
@@ -128,10 +141,18 @@ def view_of(points: Sequence[Array], equal: bool, margin: float = 0.08) -> Array
     return view
 
 
-def square_panel(ax: Axes, view: Array, x_label: str, y_label: str) -> None:
-    """Set up a square panel on the view, with a cross through the origin."""
-    ax.set(xlim=view[0], ylim=view[1], xlabel=x_label, ylabel=y_label, box_aspect=1)
+def make_square(ax: Axes) -> None:
+    """Make a panel square, unless the caller has given it a shape."""
+    if ax.get_box_aspect() is None and ax.get_aspect() == "auto":
+        ax.set_box_aspect(1)
+
+
+def square_panel(ax: Axes, view: Array, x_label: str, y_label: str) -> Array:
+    """Set up a square panel with a cross through the origin, and return the view that it has."""
+    set_up(ax, xlim=view[0], ylim=view[1], xlabel=x_label, ylabel=y_label)
+    make_square(ax)
     ax.spines[:].set_visible(True)
-    ax.locator_params(nbins=5)
+    limit_ticks(ax, x=5, y=5)
     ax.axhline(0, **theme().guide_line)
     ax.axvline(0, **theme().guide_line)
+    return np.array([ax.get_xlim(), ax.get_ylim()])

@@ -10,14 +10,17 @@ from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.validation import Array
 from bayes_linreg.display import counted
 from bayes_linreg.errors import InputError, unknown
+from bayes_linreg.exact.least_squares import MaximumLikelihood
 from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.fitting.result import Analysis, Fit
 from bayes_linreg.plots.labels import labels, number
+from bayes_linreg.plots.page import open_page
 
 Names = Sequence[str] | str | None
 
 MOST_NAMES = 60
 NO_CLOSED_FORM = "Under a Laplace prior the posterior has no closed form; only a check draws it."
+PER_SD = "Weights are per standard deviation of their column."
 
 
 class PointEstimate(NamedTuple):
@@ -85,6 +88,23 @@ def point_estimate(result: Analysis) -> PointEstimate:
         return PointEstimate(posterior.mean, "posterior mean", "posterior mean", "mean")
     median = posterior.marginals.quantile(0.5)
     return PointEstimate(median, "posterior median", "posterior median", "median")
+
+
+def shown_ml(result: Analysis) -> MaximumLikelihood | None:
+    """Return ML, unless the result has none or the caller asked to leave it out."""
+    return result.ml if open_page().ml else None
+
+
+def ml_label(ml: MaximumLikelihood) -> str:
+    """Name ML in a legend. Where many weights fit equally well, ours is only one of them."""
+    return "ML" if ml.unique else "shortest of many ML"
+
+
+def weight_unit(result: Analysis) -> str:
+    """Name an axis that several weights share."""
+    if result.data is None:
+        return ""
+    return "weight per sd of its column" if result.data.columns.scaling else "weight"
 
 
 def typical_noise(fit: Fit) -> float:
@@ -171,7 +191,10 @@ def axis_labels(result: Analysis, index: Sequence[int]) -> list[str]:
 
 def notes_on_weights(result: Analysis) -> list[str]:
     """Say what is missing from a plot of the weights."""
-    notes = list(result.ml.notes) if result.ml else []
+    ml = shown_ml(result)
+    notes = list(ml.notes) if ml else []
+    if result.data and result.data.columns.scaling:
+        notes.append(PER_SD)
     if not can_draw(result):
         notes.append(NO_CLOSED_FORM)
     return notes
@@ -188,7 +211,7 @@ def subtitle(result: Analysis) -> str:
     noise = "unknown" if result.noise_sd is None else f"= {number(result.noise_sd)}"
     parts = [rows, f"noise sd σ {noise}", _prior_in_brief(result)]
     if result.l1_penalty is not None:
-        parts.append(f"penalty on ‖w‖₁ = {number(result.l1_penalty)}")
+        parts.append(f"lasso penalty on ‖w‖₁ = {number(result.l1_penalty)}")
     elif result.penalty:
         parts.append(f"λ = σ²/s² = {number(result.penalty)}")
     return ";  ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)

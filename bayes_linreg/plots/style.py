@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:  # the explorer takes its colours from here, and loads no matplotlib
@@ -19,6 +20,12 @@ NOISE = "#E69F00"  # and the variance that it brings
 INK = "#222222"  # data, true values and text
 GUIDE = "#777777"
 CHAINS = ("#0B2545", "#7B6FD0", "#1F78B4", DRAWS)
+SERIES = (  # for curves that are told apart by name; neighbours differ in hue and in lightness
+    *(POSTERIOR, "#AA4499", "#117733", "#B8860B", "#332288", "#2A9D9A"),
+    *("#CC3355", "#6B7A1E", "#7B6FD0", "#8C510A", "#444444", "#3399DD"),
+)
+
+ROLES = ("posterior", "ml", "prior", "lasso", "draws", "noise", "data", "truth")  # keys of colors=
 
 FONT_SIZE = 14  # points, which can be read from the back of a lecture hall
 
@@ -29,24 +36,32 @@ class Theme:
 
     paper: ColorType = "white"
     ink: ColorType = INK
-    posterior: str = POSTERIOR
-    ml: str = ML
-    prior: str = PRIOR
-    lasso: str = LASSO
-    draws: str = DRAWS
-    noise: str = NOISE
+    posterior: ColorType = POSTERIOR
+    ml: ColorType = ML
+    prior: ColorType = PRIOR
+    lasso: ColorType = LASSO
+    draws: ColorType = DRAWS
+    noise: ColorType = NOISE
+    data: ColorType = INK
+    truth: ColorType = INK
     guide: str = GUIDE
     faint: str = "#BBBBBB"
     chains: tuple[str, ...] = CHAINS
-    series: tuple[str, ...] = (POSTERIOR, "#AA4499", "#117733", "#B8860B", "#332288", "#2A9D9A")
+    series: tuple[ColorType, ...] = SERIES
 
-    def estimator(self, name: str) -> str:
+    def recoloured(self, colors: Mapping[str, ColorType]) -> Theme:
+        """Return this theme with other colours for some of the `ROLES`."""
+        changes: dict[str, Any] = dict(colors)
+        return replace(self, **changes)
+
+    def estimator(self, name: str) -> ColorType:
         return self.lasso if name == "lasso" else self.posterior
 
     def mark(self, marker: str, size: float, colour: ColorType, zorder: int) -> Look:
         """Return the look of a point, with a rim of the paper's colour to set it off from lines."""
         shape = {"ls": "", "marker": marker, "ms": size}
-        return shape | {"color": colour, "mec": self.paper, "zorder": zorder}
+        rim = "none" if isinstance(colour, str) and colour == "none" else self.paper
+        return shape | {"color": colour, "mec": rim, "zorder": zorder}
 
     def map_mark(self, estimator: str = "ridge") -> Look:
         return self.mark("o", 9, self.estimator(estimator), 8)
@@ -61,11 +76,11 @@ class Theme:
 
     @property
     def truth_mark(self) -> Look:
-        return but(self.mark("*", 16, self.ink, 7), mew=0.6)
+        return but(self.mark("*", 16, self.truth, 7), mew=0.6)
 
     @property
     def data_mark(self) -> Look:
-        return self.mark("o", 7, self.ink, 7)
+        return self.mark("o", 7, self.data, 7)
 
     @property
     def ml_line(self) -> Look:
@@ -77,7 +92,26 @@ class Theme:
 
 
 def but(look: Look, **changes: Any) -> Look:
-    """Return a copy of a look with some of its entries changed."""
+    """Return a copy of a look with some of its entries changed.
+
+    Parameters
+    ----------
+    look : dict
+        Keyword arguments for ``Axes.plot``, such as ``ML_LINE``.
+    **changes
+        The entries to add or replace.
+
+    Returns
+    -------
+    dict
+        The new look.
+
+    Examples
+    --------
+    >>> from bayes_linreg.plots import style
+    >>> style.but(style.ML_LINE, lw=4)
+    {'color': '#D55E00', 'ls': '--', 'lw': 4}
+    """
     return look | changes
 
 
@@ -91,10 +125,15 @@ DARK = Theme(
     lasso="#EE88BB",
     draws="#3D87B8",
     noise="#F0C040",
+    data="#EEEEEE",
+    truth="#EEEEEE",
     guide="#AAAAAA",
     faint="#666666",
     chains=("#DDEEFF", "#A79BF5", "#3D87B8", "#7CC4FF"),
-    series=("#7CC4FF", "#EE88BB", "#66CC77", "#EEDD66", "#A79BF5", "#44DDCC"),
+    series=(
+        *("#7CC4FF", "#EE88BB", "#66CC77", "#EEDD66", "#A79BF5", "#44DDCC"),
+        *("#FF7777", "#BBDD55", "#DDAAFF", "#DDAA77", "#DDDDDD", "#4499EE"),
+    ),
 )
 
 # The light theme, for those who draw figures of their own to match.

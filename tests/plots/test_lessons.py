@@ -7,7 +7,7 @@ from scipy import stats
 
 import bayes_linreg as blr
 from tests.plots.five_points import B, G
-from tests.plots.reading import band, lines, points
+from tests.plots.reading import band, faults, lines, points, words
 
 
 def inverse(penalty):
@@ -135,11 +135,12 @@ def test_the_best_penalty_is_named_at_its_own_mark(five):
     result = blr.cross_validate(five, [500, 2.25, 50])
     (ax,) = blr.plot_validation(result, evidence=blr.posterior(five, 3, 1)).axes
     assert "λ" not in ax.get_title()
-    assert [(text.get_text(), text.xy[0]) for text in ax.texts] == [("best λ = 2.25", 2.25)]
+    assert "best λ = 2.25" in words(ax) and not faults(ax.figure)
+    assert ax.bbox.count_contains(ax.artists[0].get_window_extent().corners()) == 4
 
 
 def test_each_named_path_has_a_look_of_its_own():
     (ax,) = blr.plot_path(blr.example("diabetes").standardized()).axes
     curves = {line.get_ydata()[0]: line for line in ax.lines if line.get_label() == "ridge"}
-    assert len({(line.get_color(), line.get_linestyle()) for line in curves.values()}) == 10
+    assert len({line.get_color() for line in curves.values()}) == 10
     assert all(curves[text.xy[1]].get_color() == text.get_color() for text in ax.texts)

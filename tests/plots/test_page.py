@@ -108,7 +108,7 @@ def test_a_refusal_leaves_the_callers_figure_alone(fit):
     ax = Figure().add_subplot()
     for options, message in [
         ({"ax": ax}, "has 2 panels"),
-        ({"ax": [ax, ax]}, "one matplotlib Axes"),
+        ({"ax": [ax, ax]}, "same Axes twice"),
         ({"ax": ax, "size": (4, 3)}, "already has"),
         ({"figure": ax.figure}, "empty Figure"),
         ({"figure": ax}, "goes in ax="),

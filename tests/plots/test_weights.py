@@ -137,7 +137,9 @@ def test_says_what_ml_lacks():
     for plot in blr.plot_posterior, blr.plot_pair, blr.plot_path, blr.plot_forest:
         assert "ML is not unique" in words(figure := plot(fit))
         assert not faults(figure)
-    assert "no standard errors" in words(figure) and len(points(figure, "ML")) == 50
+    assert (
+        "no standard errors" in words(figure) and len(points(figure, "shortest of many ML")) == 50
+    )
 
 
 def test_sparsity(sparse):
