@@ -20,8 +20,9 @@ from scipy.stats import beta
 
 import bayes_linreg as blr
 from bayes_linreg import priors
-from bayes_linreg.checks.monte_carlo import DrawTests, Health, Scores
+from bayes_linreg.checks.monte_carlo import DrawTests, Health
 from bayes_linreg.checks.report import verdict
+from bayes_linreg.checks.scores import Scores
 from bayes_linreg.inference.candidate import Draws
 from benchmarks import samplers
 from benchmarks.peers import correlated, plain_model

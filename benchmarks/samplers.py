@@ -65,6 +65,92 @@ def metropolis(X, y, s, sigma_scale, rng, chains=4, draws=10_000, warm_up=1000, 
     return _named(kept[warm_up:])
 
 
+def conjugate_gibbs(X, y, penalty, a, b, rng, chains=4, draws=1000, warm_up=100, fault=None):
+    """For w ~ N(0, σ²I/λ) and σ² ~ InverseGamma(a, b). The `fault` "shape" leaves out d/2."""
+    n, d = X.shape
+    unit_cov = np.linalg.inv(X.T @ X + penalty * np.eye(d))
+    mean = unit_cov @ X.T @ y
+    root = np.linalg.cholesky(unit_cov)
+    shape = a + n / 2 + (0 if fault == "shape" else d / 2)
+    variance = np.ones((chains, 1))
+    kept = []
+    for _ in range(warm_up + draws):
+        w = mean + np.sqrt(variance) * rng.normal(size=(chains, d)) @ root.T
+        squares = np.sum((y - w @ X.T) ** 2, axis=1) + penalty * np.sum(w**2, axis=1)
+        variance = (b + squares[:, None] / 2) / rng.gamma(shape, size=(chains, 1))
+        kept.append(np.hstack([w, np.sqrt(variance)]))
+    return _named(kept[warm_up:])
+
+
+def multilevel_gibbs(designs, y, a, b, rng, chains=4, draws=1000, warm_up=100):
+    """For y ~ N(Σ Zₖuₖ, σ²I) and uₖ ~ N(0, τₖ²I), with every variance InverseGamma(a, b).
+
+    It returns the draws of each uₖ, and then those of the variances, with σ² last.
+    """
+    effects = [np.zeros((chains, Z.shape[1])) for Z in designs]
+    spectra = [np.linalg.eigh(Z.T @ Z) for Z in designs]
+    variances = np.ones((len(designs) + 1, chains, 1))
+    residuals = np.tile(y, (chains, 1))
+    kept = []
+    for _ in range(warm_up + draws):
+        for k, (Z, (eigenvalues, axes)) in enumerate(zip(designs, spectra, strict=True)):
+            residuals += effects[k] @ Z.T
+            precision = eigenvalues / variances[-1] + 1 / variances[k]
+            noise = rng.normal(size=precision.shape) / np.sqrt(precision)
+            effects[k] = (residuals @ Z @ axes / variances[-1] / precision + noise) @ axes.T
+            residuals -= effects[k] @ Z.T
+        for k, values in enumerate([*effects, residuals]):
+            rate = b + np.sum(values**2, axis=1, keepdims=True) / 2
+            variances[k] = rate / rng.gamma(a + values.shape[1] / 2, size=rate.shape)
+        kept.append([*effects, *variances[..., 0].copy()])
+    return [np.stack(values, axis=1) for values in zip(*kept[warm_up:], strict=True)]
+
+
+def ensemble(log_density, start, rng, draws=1000, warm_up=500):
+    """Goodman and Weare's stretch move, which emcee uses. `start` is (runs ×) walker × variable."""
+    points = np.array(start, dtype=float)
+    walkers, d = points.shape[-2:]
+    half = walkers // 2
+    heights = log_density(points)
+    kept = []
+    for _ in range(warm_up + draws):
+        for moving, others in (np.s_[:half], np.s_[half:]), (np.s_[half:], np.s_[:half]):
+            current = points[..., moving, :]
+            chosen = rng.integers(half, size=(*current.shape[:-1], 1))
+            partners = np.take_along_axis(points[..., others, :], chosen, axis=-2)
+            stretch = (1 + rng.random(current.shape[:-1])) ** 2 / 2
+            proposal = partners + stretch[..., None] * (current - partners)
+            proposed = log_density(proposal)
+            log_ratio = (d - 1) * np.log(stretch) + proposed - heights[..., moving]
+            accept = np.log(rng.random(stretch.shape)) < log_ratio
+            current[accept] = proposal[accept]
+            heights[..., moving][accept] = proposed[accept]
+        kept.append(points.copy())
+    return np.stack(kept[warm_up:], axis=-2)
+
+
+def student_line(x, y, rng, count):
+    """Exact draws for y ~ N(a + bx, s²), a and b ~ StudentT(3, 0, 10), and s ~ HalfNormal(5).
+
+    They are drawn under flat priors, and each is kept in proportion to its true prior.
+    """
+    X = np.column_stack([np.ones(len(x)), x])
+    w, [squares] = np.linalg.lstsq(X, y)[:2]
+    root = np.linalg.cholesky(np.linalg.inv(X.T @ X))
+    kept = np.empty((0, 3))
+    while len(kept) < count:
+        s = np.sqrt(squares / rng.chisquare(len(y) - 3, count))
+        weights = w + s[:, None] * rng.normal(size=(count, 2)) @ root.T
+        prior = np.prod((1 + weights**2 / 300) ** -2, axis=1) * np.exp(-(s**2) / 50)
+        kept = np.vstack([kept, np.column_stack([weights, s])[rng.random(count) < prior]])
+    return dict(zip("abs", kept[:count].T, strict=True))
+
+
+def interleaved(values):
+    """Chain × draw as one run of rows in which the chains take turns, as emcee flattens them."""
+    return values.swapaxes(0, 1).reshape(-1, *values.shape[2:])
+
+
 def _named(kept):
     values = np.stack(kept, axis=1)
     return {"w": values[..., :-1], "noise_sd": values[..., -1]}

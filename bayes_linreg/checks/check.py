@@ -18,7 +18,7 @@ from bayes_linreg.checks.model_faults import diagnose, scales_in
 from bayes_linreg.checks.monte_carlo import missed_tails
 from bayes_linreg.checks.report import Comparison, FitReport, verdict
 from bayes_linreg.checks.rounding import TOLERANCE
-from bayes_linreg.data.dataset import Dataset, dataset
+from bayes_linreg.data.dataset import Dataset, dataset, takes_dataset
 from bayes_linreg.data.limits import require_sampled
 from bayes_linreg.data.validation import flag
 from bayes_linreg.exact.posterior import Posterior
@@ -34,6 +34,7 @@ COMPRESS_ABOVE = 20_000  # cells of X: from here on the real rows slow the sampl
 MOST_LABELS = 12  # a remark lists no more of a user's names than this
 
 
+@takes_dataset
 def check(
     data: Dataset,
     noise_sd: Scale | None = None,
@@ -53,11 +54,82 @@ def check(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> FitReport:
-    """Check PyMC's MAP, log density and draws against the exact answers.
+    r"""Check PyMC's MAP, log density and draws against the exact answers.
 
-    The noise and the prior are chosen as in `fit`. `model` checks that your own `pm.Model` is
-    that regression, and supplies σ and s if you leave them out. `compress` defaults to true for
-    large data. `progress` is called with a few words at each stage.
+    The regression is solved twice: by its closed form, as in `fit`, and by PyMC, which is given
+    the assumptions and never the answer. PyMC's MAP must be the ridge solution, its draws must
+    follow the exact posterior, and its log density must obey Bayes' rule at every w:
+
+    .. math:: \log p(y, w) - \log p(w \mid y) = \log p(y).
+
+    Under a Laplace prior the MAP must be the lasso. That posterior has no closed form, so only
+    the health of its draws is checked.
+
+    Parameters
+    ----------
+    data : Dataset
+        The rows to fit, from `Dataset`, `read_table` or `example`.
+    noise_sd : float or ScalePrior, optional
+        σ, the sd of the noise: a number if it is known, or a distribution from `priors`.
+    prior_sd : float, array_like, dict or ScalePrior, optional
+        s, the prior sd of every weight but the intercept: a number, a distribution, or one sd
+        for each weight. ``inf`` is a flat prior.
+    penalty : float, array_like or dict, optional
+        λ = σ²/s², in place of ``prior_sd``. It may be a vector or a matrix, as in `fit`.
+    prior : {"normal", "weak", "laplace"}, default "normal"
+        The family of the prior, as in `fit`.
+    prior_mean : float, array_like or dict, optional
+        The prior mean of the weights. It is 0 by default.
+    prior_cov : array_like, optional
+        The prior's covariance matrix, in place of ``prior_sd``.
+    select : {"loo", "kfold", "holdout", "gcv", "evidence"}, optional
+        Choose λ by this method of `cross_validate`, or by the evidence.
+    folds : int or array_like, default 5
+        For ``select="kfold"``: the number of folds, or a fold's label for each row.
+    model : pymc.Model, optional
+        Your own model, to run in place of ours. The check then says whether it is the regression
+        that the other arguments state. If you leave out σ or s, the model's own number is taken.
+    draws : int, default 1000
+        The number of draws that NUTS keeps in each chain.
+    tune : int, default 200
+        The number of tuning steps before those.
+    chains : int, default 4
+        The number of chains. They run one after another.
+    compress : bool, optional
+        Whether our model observes the triangular factor of [X y] in place of the rows. The
+        density is the same. By default it does when X has over 20,000 cells.
+    seed : int, default 0
+        The seed of the sampler, and of any folds.
+    progress : callable, optional
+        A function such as ``print``, which is called with a few words at each stage.
+
+    Returns
+    -------
+    Report
+        The verdict and its checks. It is a `Fit` too, so every plot takes it.
+
+    Raises
+    ------
+    InputError
+        If `fit` refuses the arguments, the problem is too large to sample, or the variables of
+        ``model`` cannot be matched to the columns. A check that fails raises nothing.
+
+    See Also
+    --------
+    check_model : Judge PyMC on a model, with no `Dataset`.
+    check_draws : Judge the draws of any other sampler.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True)
+    >>> report = blr.check(data, noise_sd=3, prior_sd=2, draws=500, chains=2)
+    >>> report.verdict
+    'pass'
+    >>> report.map.round(3).tolist()
+    [1.355, 1.021]
+    >>> blr.ridge(data, 3**2 / 2**2).round(3).tolist()
+    [1.355, 1.021]
     """
     settings = Settings.of(draws, tune, chains, seed)
     require_sampled(len(dataset(data).columns.labels), settings.iterations)
@@ -271,6 +343,7 @@ def check_fit(
     return _report(exact, try_our_model(exact, settings, progress=progress), settings)
 
 
+@takes_dataset
 def build_model(
     data: Dataset,
     noise_sd: Scale | None = None,
@@ -285,12 +358,62 @@ def build_model(
     seed: int = 0,
     compress: bool = False,
 ) -> pm.Model:
-    """The `pm.Model` that `check` runs, with the noise and the prior chosen as in `fit`.
+    """Write the regression as the PyMC model that `check` runs, to sample or extend yourself.
 
-    `pm.set_data` can replace "X" (rows like those of `data.X`), "y_data" and any "row_weights".
-    `compress=True` gives the same density at a cost free of n, but `y` is then no longer the real
-    rows. An intercept's flat prior cannot be drawn from: for prior predictions, fix it with
-    `pm.do(model, {"level": value})`.
+    The weights are named "w" and "intercept", and unknown scales "noise_sd" and "prior_sd". Any
+    of σ, s and λ that you leave out is estimated as in `fit`.
+
+    Parameters
+    ----------
+    data : Dataset
+        The rows to fit, from `Dataset`, `read_table` or `example`.
+    noise_sd : float or ScalePrior, optional
+        σ, the sd of the noise: a number if it is known, or a distribution from `priors`.
+    prior_sd : float, array_like, dict or ScalePrior, optional
+        s, the prior sd of every weight but the intercept: a number, a distribution, or one sd
+        for each weight. ``inf`` is a flat prior.
+    penalty : float, array_like or dict, optional
+        λ = σ²/s², in place of ``prior_sd``. It may be a vector or a matrix, as in `fit`.
+    prior : {"normal", "weak", "laplace"}, default "normal"
+        The family of the prior, as in `fit`.
+    prior_mean : float, array_like or dict, optional
+        The prior mean of the weights. It is 0 by default.
+    prior_cov : array_like, optional
+        The prior's covariance matrix, in place of ``prior_sd``.
+    select : {"loo", "kfold", "holdout", "gcv", "evidence"}, optional
+        Choose λ by this method of `cross_validate`, or by the evidence.
+    folds : int or array_like, default 5
+        For ``select="kfold"``: the number of folds, or a fold's label for each row.
+    seed : int, default 0
+        The seed that assigns rows to the folds or to the holdout.
+    compress : bool, default False
+        Whether to observe the triangular factor of [X y] in place of the rows. The density is
+        the same, and its cost does not grow with the rows, but "y" is then not the real y.
+
+    Returns
+    -------
+    pymc.Model
+        The model. ``pm.set_data`` can replace "X" (rows like those of ``data.X``), "y_data" and
+        any "row_weights".
+
+    Raises
+    ------
+    InputError
+        If `fit` refuses the arguments, or there are too many weights to sample.
+
+    Notes
+    -----
+    The intercept's flat prior is on "level", the height of the fit at the columns' means. A flat
+    prior cannot be drawn from, so for prior predictions fix it first, with
+    ``pm.do(model, {"level": value})``.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True)
+    >>> model = blr.build_model(data, noise_sd=blr.priors.HalfNormal(2), prior_sd=2)
+    >>> [variable.name for variable in model.free_RVs]
+    ['noise_sd', 'w', 'level']
     """
     require_sampled(len(dataset(data).columns.labels))
     # A whole fit is made, so that an improper posterior is refused here too.

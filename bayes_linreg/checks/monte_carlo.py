@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from bayes_linreg.checks.joint import Products, mean_products
 from bayes_linreg.checks.report import Comparison, all_undecided, verdict
-from bayes_linreg.data.validation import EPS, Array
-from bayes_linreg.exact.marginals import Marginal
+from bayes_linreg.checks.scores import Scores
+from bayes_linreg.data.validation import Array
 from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.inference.candidate import Draws
 
@@ -22,7 +23,6 @@ FALSE_ALARMS = 1e-4 / 3  # the chance that right draws fail one check
 EFFECTIVE_PER_BATCH = 20  # enough for neighbouring batches to be nearly independent
 FEWEST_BATCHES = 12
 MOST_BATCHES = 64
-LARGEST_SCORE = 8  # Φ⁻¹(1 − EPS) is just above this, and marks a value outside the support
 # The largest of many R-hats passes 1.01 by chance in healthy runs. Milder disagreement between
 # chains still counts, since it widens the Monte Carlo errors.
 MOST_RHAT = 1.05
@@ -32,71 +32,6 @@ DIVERGED = (
     "NUTS diverged, so it may have missed a narrow part of the posterior, such as a funnel at a "
     "small scale. A non-centred model or a more informative prior on the scale usually helps."
 )
-
-
-class Scores(NamedTuple):
-    """The draws, transformed so that each column is N(0, 1) if they are right.
-
-    Each array is chain × draw × column. Whitening shows errors along the posterior's narrow
-    directions, which no one weight does.
-    """
-
-    weights: Array
-    whitened: Array
-    scales: Array
-    independent: bool = True  # whether the whitened columns are independent, also of the scales
-
-    @classmethod
-    def of(cls, post: Posterior, draws: Draws) -> Scores:
-        """Score draws by the exact posterior that they should follow."""
-        w = draws.weights
-        no_columns = w[..., :0]
-        if not post.scales:  # the posterior is Gaussian
-            return cls((w - post.mean) / post.sd, post.whiten(w), no_columns)
-
-        each_scale = [_normal_scores(post.scales[name], x) for name, x in draws.scales.items()]
-        scales = np.dstack([no_columns, *each_scale])
-        if not post.names:
-            return cls(no_columns, no_columns, scales, independent=False)
-        weights = _normal_scores(post.marginals, w)
-        in_support = np.all(np.abs(scales) < LARGEST_SCORE)
-        if in_support and draws.scales.keys() >= set(post.free_scales):
-            return cls(weights, post.whiten(w, draws.scales), scales)
-        # Without each draw's scales there is no exact whitening, so take the principal axes.
-        axes = _principal_axes(post)
-        whitened = _normal_scores(post.along(axes), w @ axes.T)
-        return cls(weights, whitened, scales, independent=False)
-
-    @property
-    def columns(self) -> Array:
-        """All the scores, side by side."""
-        return np.dstack([self.weights, self.whitened, self.scales])
-
-
-def _principal_axes(post: Posterior) -> Array:
-    """The principal axes of the weights' correlations, one a row, estimated from exact draws."""
-    exact = post.sample(max(2000, 20 * len(post.names)))
-    lower, upper = np.quantile(exact, [0.25, 0.75], axis=0)
-    unit = upper - lower
-    directions = (exact - np.median(exact, axis=0)) / unit
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)  # heavy tails would dominate
-    _, _, axes = np.linalg.svd(directions, full_matrices=False)
-    return axes / unit
-
-
-def _normal_scores(marginal: Marginal, values: Array) -> Array:
-    """Φ⁻¹(F(x)) for the exact cdf F. It is nearly linear in x, so it is interpolated."""
-    ordered = np.sort(values.reshape(-1, *marginal.shape), axis=0)
-    last = len(ordered) - 1
-    ranks = last * (1 + np.tanh(np.linspace(-7, 7, 281))) / 2  # these crowd in the tails
-    knots = ordered[np.unique([0, *ranks.round().astype(int), last])]
-    scores = ndtri(np.clip(marginal.cdf(knots), EPS, 1 - EPS))
-
-    values = np.atleast_3d(values)
-    knots = knots.reshape(len(knots), -1)
-    scores = scores.reshape(knots.shape)
-    columns = range(knots.shape[1])
-    return np.dstack([np.interp(values[..., j], knots[:, j], scores[:, j]) for j in columns])
 
 
 @dataclass(frozen=True)
@@ -111,7 +46,7 @@ class DrawTests:
         return cls(Scores.of(post, draws), Health.of(draws))
 
     def moment_checks(self) -> list[Comparison]:
-        """Check that the scores have mean 0, variance 1 and no correlation."""
+        """Check that the scores have mean 0, variance 1 and the right dependence."""
         scores = self.scores
         checks = []
         z = self._batched(np.dstack([scores.weights, scores.whitened]))
@@ -119,12 +54,15 @@ class DrawTests:
             means = self._check("means", _mean_errors(z), "their means with the exact mean")
             compared = "their variances with the exact ones"
             checks += [means, self._check("spreads", _variance_errors(z), compared)]
-        if scores.independent and scores.whitened.shape[-1] > 1:
+        if scores.whitened.shape[-1] > 1:
             errors = _correlation_errors(self._batched(scores.whitened))
             checks.append(self._check("correlations", errors, "each pair with the exact S"))
         if scores.scales.size:
             compared = "the scales with their exact distributions"
             checks.append(self._check("scales", self._scale_errors(), compared))
+        if scores.joint:
+            errors = np.concatenate([self._product_errors(each) for each in scores.joint])
+            checks.append(self._check("joint", errors, "their dependence with the exact one"))
         return checks
 
     def distribution_checks(self) -> list[Comparison]:
@@ -137,7 +75,7 @@ class DrawTests:
     def all_checks(self) -> list[Comparison]:
         """Check a sampler of which nothing is known. One wild draw fails it, healthy or not."""
         z = self.scores.columns
-        if self.scores.scales.shape[-1] > 2 and self.scores.independent:
+        if self.scores.scales.shape[-1] > 2 and self.scores.whitened.size:
             z = self.scores.whitened  # a grid over three scales leaves out their farthest tails
         limit = -ndtri(FALSE_ALARMS / z.size / 2)
         compared = "the furthest draw with the exact tails"
@@ -172,12 +110,19 @@ class DrawTests:
         scores = self.scores
         z = self._batched(scores.scales)
         errors = [_mean_errors(z), _variance_errors(z)]
-        if scores.independent:
+        if scores.whitened.size:
             # The weights must widen with their own draw's scales. Then the whitened weights have
             # E|z| = √(2/π), whatever the scales are.
             excess = np.mean(np.abs(scores.whitened), axis=-1, keepdims=True) - np.sqrt(2 / np.pi)
             errors.append(_mean_errors(self._batched(excess * np.tanh(scores.scales))))
         return np.concatenate(errors)
+
+    def _product_errors(self, products: Products) -> Array:
+        left = self._batched(products.left)
+        right = self._batched(products.right)
+        drawn = mean_products(left, right, products.pairs)
+        exact = products.expected
+        return (drawn.mean - exact.mean) / np.sqrt(drawn.variance + exact.variance)
 
     def _check(self, name: str, errors: Array, compared: str) -> Comparison:
         worst = np.abs(errors).max()
@@ -218,14 +163,8 @@ def _variance_errors(z: Array) -> Array:
 
 def _correlation_errors(z: Array) -> Array:
     """The mean product of each pair of columns, over its Monte Carlo standard error."""
-    pairs = np.triu_indices(z.shape[-1], 1)
-    total = np.zeros(len(pairs[0]))
-    total_squares = np.zeros_like(total)
-    for batch in z:  # one at a time, since there may be half a million pairs
-        products = (batch.T @ batch)[pairs]
-        total += products
-        total_squares += products**2
-    return total / np.sqrt((len(z) * total_squares - total**2) / (len(z) - 1))
+    drawn = mean_products(z, z, pairs=~np.tri(z.shape[-1], dtype=bool))
+    return drawn.mean / np.sqrt(drawn.variance)
 
 
 class Health(NamedTuple):

@@ -19,15 +19,41 @@ STATUSES = ["pass", "inconclusive", "fail"]  # from the best to the worst
 
 @dataclass(frozen=True)
 class Comparison:
-    """One check: what was compared, the error that was found, and its limit."""
+    """One check of a `Report`: what was compared, the error that was found, and its limit.
+
+    Attributes
+    ----------
+    name : str
+        The check's name, such as "MAP = ridge".
+    status : {"pass", "inconclusive", "fail"}
+        Its result.
+    error : float
+        What was found. For "effective draws" it is their number.
+    limit : float
+        The largest error that passes, or the fewest effective draws that do.
+    unit : str
+        The unit of both, such as "posterior sd".
+    compared : str
+        What was compared with what, in words.
+    note : str
+        Why the check is inconclusive, if it is.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> post = blr.posterior(blr.example("line"), noise_sd=0.4, prior_sd=2)
+    >>> first = blr.check_draws(post.sample(2000) + post.sd, post).checks[0]
+    >>> first.name, first.status, first.error > first.limit
+    ('draws: means', 'fail', True)
+    """
 
     name: str
-    status: str  # one of STATUSES
+    status: str
     error: float
     limit: float
     unit: str
     compared: str
-    note: str = ""  # why it is inconclusive
+    note: str = ""
 
     @classmethod
     def judged(cls, name: str, error: float, limit: float, unit: str, compared: str) -> Comparison:
@@ -52,13 +78,51 @@ def verdict(checks: Iterable[Comparison]) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Report(Analysis):
-    """What is known exactly, what a sampler found, and how the two compare."""
+    """What is known exactly, what a sampler found, and how the two compare.
+
+    `check`, `check_model` and `check_draws` each return one. Print it to see its tables.
+
+    Attributes
+    ----------
+    checks : tuple of Comparison
+        Each check that was made.
+    diagnosis : tuple of str
+        Sentences on what is wrong and its likely cause. It is empty after a pass.
+    remarks : tuple of str
+        Sentences on how the check was made, such as which names were taken for which.
+    unjudged : tuple of str
+        The variables that the verdict does not cover.
+    samples : ndarray
+        The draws of the weights, as chain × draw × weight.
+    scale_samples : dict of ndarray
+        The draws of each unknown scale, as chain × draw.
+    map : ndarray or None
+        The weights at the mode that PyMC found, if there is one.
+    draws : DataTree or None
+        PyMC's draws for ArviZ, with the scales under the names of ``posterior.scales``.
+    seed : int or None
+        The sampler's seed, or None if the draws were yours.
+    tune : int or None
+        Its number of tuning steps, likewise.
+    compressed : bool
+        Whether PyMC's model observed the triangular factor in place of the rows.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> post = blr.posterior(blr.example("line"), blr.priors.HalfNormal(1), prior_sd=2)
+    >>> report = blr.check_draws(post.sample(2000), post)
+    >>> report.verdict, report.unjudged
+    ('pass', ('noise_sd',))
+    >>> report.samples.shape
+    (1, 2000, 2)
+    """
 
     samples: Array
     checks: tuple[Comparison, ...]
-    diagnosis: tuple[str, ...]  # the likely cause, if the verdict is not a pass
-    remarks: tuple[str, ...]  # on how the check was made
-    # How we ran PyMC. They say nothing of draws that were handed to us.
+    diagnosis: tuple[str, ...]
+    remarks: tuple[str, ...]
+    unjudged: tuple[str, ...] = ()
     seed: int | None = None
     tune: int | None = None
     compressed: bool = False
@@ -71,26 +135,32 @@ class Report(Analysis):
 
     @property
     def finding(self) -> str:
-        """In plain words, what agreed and how closely, or what did not."""
-        if self.verdict == "pass":
-            return f"Pass. {self._what_passed()}"
+        """In plain words, the verdict, what it leaves out, and what did or did not agree."""
+        sentences = [f"{self.verdict.capitalize()}."]
+        unjudged = self._why_unjudged()
+        if unjudged:
+            sentences.append(f"Not judged: {unjudged}.")
         worst = [check for check in self.checks if check.status == self.verdict]
         names = ", ".join(check.name for check in worst)
-        if self.verdict == "fail":
-            sentences = [f"Fail. {self.parties} disagree on: {names}."]
+        if self.verdict == "pass":
+            sentences.append(self._what_passed())
+        elif self.verdict == "fail":
+            sentences.append(f"{self.parties} disagree on: {names}.")
         else:
-            reasons = dict.fromkeys(check.note for check in worst)
-            sentences = [f"Inconclusive. Nothing failed, but these are open: {names}.", *reasons]
+            sentences.append(f"Nothing failed, but these are open: {names}.")
+            sentences += dict.fromkeys(check.note for check in worst)
         return " ".join([*sentences, *self.diagnosis])
+
+    def _why_unjudged(self) -> str:
+        if self.posterior:
+            return ""
+        return "the draws' distribution, since this posterior has no closed form"
 
     def _what_passed(self) -> str:
         first = self.checks[0]  # that of the MAP, if there is one
         closeness = f"to {first.error:.1g} {first.unit}" if first.error else "to the last digit"
         if not self.posterior:
-            return (
-                f"PyMC's MAP is the lasso {closeness}, and the sampler is healthy. This "
-                "posterior has no closed form, so the draws were compared with nothing."
-            )
+            return f"PyMC's MAP is the lasso {closeness}, and the sampler is healthy."
         lead = "PyMC's log density obeys Bayes' rule"
         if self.map is not None:
             mode = f"{self._mode_name()} {closeness}"
@@ -112,14 +182,27 @@ class Report(Analysis):
 
     @property
     def summary(self) -> str:
+        """The result in plain words. It begins with ``finding``."""
         return self.finding
 
     def sample_moments(self) -> Moments:
-        """The mean and sd of each weight's draws."""
+        """Summarise the draws of each weight, over all the chains.
+
+        Returns
+        -------
+        Moments
+            A pair of arrays, ``mean`` and ``sd``, in the order of ``names``.
+        """
         return _moments(self.samples)
 
     def table(self) -> Table:
-        """The exact mean and sd of each weight and scale, beside those of its draws."""
+        """Set the exact mean and sd of each weight and scale beside those of its draws.
+
+        Returns
+        -------
+        Table
+            A row for each weight, and then for each scale that was drawn.
+        """
         assert self.posterior
         scales = [self.scales[name] for name in self.scale_samples]
         drawn = _moments(np.dstack([self.samples, *self.scale_samples.values()]))
@@ -133,7 +216,13 @@ class Report(Analysis):
         return Table(columns)
 
     def checks_table(self) -> Table:
-        """Each check, with what was found and its limit."""
+        """List each check, with what was found and its limit.
+
+        Returns
+        -------
+        Table
+            A row for each of ``checks``, with the ``remarks`` as its notes.
+        """
         columns: dict[str, list[Any]] = {
             "check": [check.name for check in self.checks],
             "result": [check.status for check in self.checks],

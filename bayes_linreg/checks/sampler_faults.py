@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from scipy.optimize import brentq, linear_sum_assignment
 from scipy.special import digamma, ndtri
 
 from bayes_linreg.assumptions import Assumptions, GaussianPrior
-from bayes_linreg.checks.monte_carlo import DrawTests, Scores
+from bayes_linreg.checks.draw_differences import LEVELS, differences
+from bayes_linreg.checks.monte_carlo import DrawTests
 from bayes_linreg.checks.report import Comparison, verdict
+from bayes_linreg.checks.scores import Scores
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError, listed
 from bayes_linreg.exact.posterior import Posterior
@@ -19,11 +23,13 @@ from bayes_linreg.exact.regression import RegressionPosterior
 from bayes_linreg.fitting.posterior import posterior_under
 from bayes_linreg.inference.candidate import Draws
 
+if TYPE_CHECKING:
+    from bayes_linreg.solver.posterior import ModelPosterior
+
 GOOD_FIT = 0.85  # of a check's limit: a fault must fit the draws better than barely
 APART = 1.1  # an R-hat above this is worth tracing to one chain
-WILD = 7  # sds: a right sampler goes so far once in 10¹¹ draws
 LOG_STEP = 1e-4  # for a central difference in the logarithm of a scale
-LEVELS = np.array([0.16, 0.5, 0.84])  # the median, and one sd to each side of it for a normal
+NO_PRIOR = "the prior is left out"
 # What a sampler may have stored in place of an sd, and how to get the sd back.
 MISTAKEN_FORMS: dict[str, Callable[[Array], Array]] = {
     "its square, a variance": np.sqrt,
@@ -57,7 +63,7 @@ def diagnose(post: Posterior, draws: Draws, tests: DrawTests) -> list[str]:
     if not tests.health.good:
         sentences += _stray_chain(post, draws, tests)
         if outcome == "fail":
-            sentences += _differences(post, draws, tests, hint=False)
+            sentences += differences(post, draws, tests, hint=False)
         return sentences
 
     faults = SamplerFaults(post, draws, tests).that_fit()
@@ -66,7 +72,7 @@ def diagnose(post: Posterior, draws: Draws, tests: DrawTests) -> list[str]:
         if len(faults) > 1:
             sentence += " They cannot tell these apart."
         sentences.append(sentence)
-    return sentences + _differences(post, draws, tests, hint=not faults)
+    return sentences + differences(post, draws, tests, hint=not faults)
 
 
 # How the chains ran
@@ -130,7 +136,8 @@ class SamplerFaults:
 
     def that_fit(self) -> list[str]:
         """Each fault that would give these draws, as a clause."""
-        faults = [*self._reordered(), *self._mistaken_forms(), *self._other_posteriors()]
+        faults = [*self._reordered(), *self._centred_intercept(), *self._mistaken_forms()]
+        faults += self._other_posteriors()
         if self.post.scales:
             faults += self._scale_faults()
         else:
@@ -165,6 +172,16 @@ class SamplerFaults:
             names = [post.names[j] for j in np.argsort(order)]
             yield f"the columns are in another order: {listed(names)}"
 
+    def _centred_intercept(self) -> Iterator[str]:
+        """The draws are right, but their intercept is the fit's height at the columns' means."""
+        post = self.post
+        if not (isinstance(post, RegressionPosterior) and post.columns.intercept):
+            return
+        weights = self.draws.weights.copy()
+        weights[..., 0] -= weights[..., 1:] @ post.factor.x_mean
+        if self._fit(Scores.of(post, self.draws._replace(weights=weights))):
+            yield "the intercept is that of centred columns, as brms and Bambi sample it"
+
     def _mistaken_forms(self) -> Iterator[str]:
         """The draws are right, but a scale's are not those of an sd."""
         for name, values in self.draws.scales.items():
@@ -179,12 +196,9 @@ class SamplerFaults:
 
     def _other_posteriors(self) -> Iterator[str]:
         """The sampler is right, but its model is wrong."""
-        post = self.post
-        if not isinstance(post, RegressionPosterior) or "prior_sd" in post.free_scales:
-            return
-        for fault, assumptions in _mistaken_assumptions(post.assumptions).items():
+        for fault, solve in _mistaken_models(self.post).items():
             try:
-                other = posterior_under(assumptions, post.columns, post.factor)
+                other = solve()
                 scales = {name: x for name, x in self.draws.scales.items() if name in other.scales}
                 scores = Scores.of(other, self.draws._replace(scales=scales))
             except InputError:  # that posterior is improper
@@ -205,18 +219,32 @@ class SamplerFaults:
             return []
 
     def _scale_faults(self) -> Iterator[str]:
+        """Faults in drawing a scale. Each leaves the weights right, given the scales."""
         drawn = self.draws.scales
         names = self.post.free_scales
-        for name, values in drawn.items():
-            if not np.ptp(values):
-                yield f"{name!r} is held at an estimate, {values.flat[0]:.4g}, and not drawn"
         if len(names) == 1 and not drawn:
             yield from self._held_scale(names[0])
-        elif drawn.keys() >= set(names):
-            for name in names:
-                if np.ptp(drawn[name]) and drawn[name].min() > 0:
+        if not drawn.keys() >= set(names):
+            return
+        as_stored = self._weights_follow_scales(self.draws)
+        for name in names:
+            values = drawn[name]
+            if not np.ptp(values):
+                if as_stored:
+                    yield f"{name!r} is held at an estimate, {values.flat[0]:.4g}, and not drawn"
+            elif values.min() > 0:
+                if as_stored:
                     yield from self._wrong_power(name)
-                    yield from self._rate_for_scale(name)
+                yield from self._rate_for_scale(name)
+
+    def _weights_follow_scales(self, draws: Draws) -> bool:
+        """Whether each draw's weights come from the exact Gaussian, given that draw's scales."""
+        if not self.post.names:
+            return True
+        scales = {name: draws.scales[name] for name in self.post.free_scales}
+        if not np.isfinite(self.post.log_density(draws.weights, scales)).all():
+            return False
+        return self._are_standard_normal(self.post.whiten(draws.weights, scales))
 
     def _held_scale(self, name: str) -> Iterator[str]:
         """The weights were drawn at one value of the scale, which is found from their variance."""
@@ -234,12 +262,12 @@ class SamplerFaults:
             if self._are_standard_normal(whitened(value)):
                 yield f"{name!r} is held at an estimate, about {value:.3g}, and not drawn"
 
-    def _slope(self, name: str, t: Array) -> Array:
+    def _slope(self, draws: Draws, name: str, t: Array) -> Array:
         """The slope in t of the exact log density of (w, t), where t is the scale's logarithm."""
         post = self.post
 
         def log_density(t: Array) -> Array:
-            return post.log_density(self.draws.weights, self.draws.scales | {name: np.exp(t)})
+            return post.log_density(draws.weights, draws.scales | {name: np.exp(t)})
 
         # The density is in a power of the scale, and that power is the slope of the log Jacobian.
         power = 1
@@ -252,9 +280,14 @@ class SamplerFaults:
 
         With g the slope in t, integration by parts gives E[g + k] = 0 and E[(g + k)t] = −1.
         """
-        if not self._are_standard_normal(self.post.whiten(self.draws.weights, self.draws.scales)):
-            return
         t = np.log(self.draws.scales[name])
+        g = self._slope(self.draws, name, t)
+
+        def fits(k: int) -> bool:
+            return self._have_zero_means(g + k, (g + k) * (t - t.mean()) + 1)
+
+        if fits(0):  # this scale is drawn rightly, or too nearly so to tell
+            return
         n = self.post.n_rows
         p = len(self.post.names)
         jacobian = f"Metropolis moves in the logarithm of {name!r} and leaves out the Jacobian"
@@ -265,35 +298,83 @@ class SamplerFaults:
             faults += [
                 (-k, f"a Gibbs step's gamma has a shape {k / 2:g} too large") for k in (1, 2)
             ]
-        g = self._slope(name, t)
-        for k, fault in faults:
-            if self._have_zero_means(g + k, (g + k) * (t - t.mean()) + 1):
-                yield fault
+            d = self._weights_scaled_by(name)
+            lacks = f"a Gibbs step's gamma has a shape that lacks the prior's d/2 = {d / 2:g}"
+            faults.append((d, lacks))
+        yield from (fault for k, fault in faults if fits(k))
+
+    def _weights_scaled_by(self, name: str) -> int:
+        """How many weights have a prior sd in proportion to this scale."""
+        post = self.post
+        if not isinstance(post, RegressionPosterior):
+            return 0
+        prior = post.assumptions.prior
+        if name == "prior_sd" or prior.follows_noise:
+            return len(post.names) - prior.n_flat
+        return 0
 
     def _rate_for_scale(self, name: str) -> Iterator[str]:
-        """1/σ² given w should be Gamma(a, rate b), and was drawn from Gamma(a, scale b)."""
+        """1/σ² given w should be Gamma(a, rate b), and was drawn from Gamma(a, scale b).
+
+        The weights' step is right. So if it comes first in a sweep, the weights follow the σ of
+        the draw before, and σ those of its own draw. If it comes last, the reverse holds.
+        """
+        later = self.draws.subset(np.s_[:, 1:])
+        earlier = self.draws.subset(np.s_[:, :-1])
+        old_scale = later._replace(scales=later.scales | {name: earlier.scales[name]})
+        old_weights = later._replace(weights=earlier.weights)
+        for weights_step, scale_step in (old_scale, later), (later, old_weights):
+            if self._is_rate_as_scale(scale_step, name) and self._weights_follow_scales(
+                weights_step
+            ):
+                yield "a Gibbs step gives NumPy's gamma a rate where it takes a scale"
+
+    def _is_rate_as_scale(self, draws: Draws, name: str) -> bool:
         # The slope in t is 2b/σ² − 2a, so two values of σ give a and b.
-        t = np.log(self.draws.scales[name])
+        t = np.log(draws.scales[name])
         median = self.post.scales[name].quantile(0.5)
-        first = self._slope(name, np.full_like(t, np.log(median)))
-        second = self._slope(name, np.full_like(t, np.log(median / np.sqrt(2))))
+        first = self._slope(draws, name, np.full_like(t, np.log(median)))
+        second = self._slope(draws, name, np.full_like(t, np.log(median / np.sqrt(2))))
         a = second / 2 - first
         b = (second - first) * median**2 / 2
         precision = np.exp(-2 * t)
-        log_errors = np.log(precision / b) - digamma(a)
-        errors = (precision - a * b) / precision.mean()
-        if self._have_zero_means(log_errors, errors):
-            yield "a Gibbs step gives NumPy's gamma a rate where it takes a scale"
+
+        def fits(scale: Array) -> bool:
+            log_errors = np.log(precision / scale) - digamma(a)
+            errors = (precision - a * scale) / precision.mean()
+            return self._have_zero_means(log_errors, errors)
+
+        return fits(b) and not fits(1 / b)
 
 
 def _fits_well(check: Comparison) -> bool:
     return check.error <= GOOD_FIT * check.limit
 
 
+def _mistaken_models(post: Posterior) -> dict[str, Callable[[], Posterior]]:
+    """For each common slip in a model, a function that gives the posterior with that slip."""
+    if not isinstance(post, RegressionPosterior):
+        solved = cast("ModelPosterior", post)  # importing it would load PyMC
+        if solved.reading.prior_scales or not solved.names:
+            return {}
+        return {NO_PRIOR: partial(_with_flat_weights, solved)}
+    if "prior_sd" in post.free_scales:
+        return {}
+    return {
+        fault: partial(posterior_under, assumptions, post.columns, post.factor)
+        for fault, assumptions in _mistaken_assumptions(post.assumptions).items()
+    }
+
+
+def _with_flat_weights(solved: ModelPosterior) -> Posterior:
+    likelihood = [term for term in solved.reading.terms if term.observed is not None]
+    return type(solved)(replace(solved.reading, terms=likelihood))
+
+
 def _mistaken_assumptions(meant: Assumptions) -> dict[str, Assumptions]:
     p = len(meant.prior.mean)
     flat = GaussianPrior(np.inf, flat=np.ones(p, dtype=bool), mean=np.zeros(p))
-    mistaken = {"the prior is left out": replace(meant, prior=flat)}
+    mistaken = {NO_PRIOR: replace(meant, prior=flat)}
     sigma = meant.noise_sd
     s = meant.prior_sd
     for power, slip in (0.5, " is used as a variance"), (2, "² is used as an sd"):
@@ -316,109 +397,3 @@ def _mistaken_roots(post: Posterior) -> list[tuple[str, Array]]:
         ("the Cholesky factor is transposed", np.linalg.inv(of_precision)),
         ("the precision is used as the covariance", of_precision),
     ]
-
-
-# What is off and by how much, with no guess at the cause
-
-
-def _differences(post: Posterior, draws: Draws, tests: DrawTests, hint: bool) -> list[str]:
-    """Describe how the draws differ. `hint` allows a word on what that resembles."""
-    scores = tests.scores
-    sentences = []
-    furthest = np.abs(scores.columns).max(axis=2)
-    wild = np.sum(furthest > WILD)
-    if 0 < wild < furthest.size / 100:
-        chain, draw = np.unravel_index(furthest.argmax(), furthest.shape)
-        sentences.append(
-            f"{wild:,} of the draws lie where the posterior has no mass. The furthest is draw "
-            f"{draw} of chain {chain} (counting from 0)."
-        )
-
-    moments = [*_wrong_moments(post, draws, tests), *_wrong_correlation(post, draws, tests, hint)]
-    if moments:
-        return sentences + moments
-    z = scores.whitened if post.names else scores.scales
-    means = z.mean(axis=(0, 1))
-    sds = z.std(axis=(0, 1))
-    sentences.append(
-        "No one variable's mean or sd is off. After whitening, where they should be 0 and 1, "
-        f"the means reach {np.abs(means).max():.2g} and the sds run from {sds.min():.3g} to "
-        f"{sds.max():.3g}; the furthest draw is {furthest.max():.2g} sd out."
-    )
-    return sentences
-
-
-@dataclass(frozen=True)
-class Summaries:
-    """One variable's centre and spread, exactly and in the draws."""
-
-    centre_name: str
-    spread_name: str
-    centre: float
-    spread: float
-    drawn_centre: float
-    drawn_spread: float
-
-    @classmethod
-    def of(cls, post: Posterior, name: str, values: Array) -> Summaries:
-        """Take the mean and sd, or quantiles if the sd is infinite."""
-        exact = post.marginal(name)
-        if np.isfinite(exact.sd):
-            return cls(
-                "mean", "sd", float(exact.mean), float(exact.sd), values.mean(), values.std()
-            )
-        low, median, high = exact.quantile(LEVELS)
-        drawn_low, drawn_median, drawn_high = np.quantile(values, LEVELS)
-        drawn_spread = (drawn_high - drawn_low) / 2
-        return cls("median", "spread", median, (high - low) / 2, drawn_median, drawn_spread)
-
-
-def _wrong_moments(post: Posterior, draws: Draws, tests: DrawTests) -> Iterator[str]:
-    """Describe the worst mean and the worst sd, and list the others that are off."""
-    names = [*post.names, *draws.scales]
-    z = np.dstack([tests.scores.weights, tests.scores.scales])
-
-    def others(columns: list[int]) -> str:
-        if not columns:
-            return ""
-        return f"; it is also off for {listed([names[j] for j in columns], 4)}"
-
-    shifted = tests.wrong_means(z)
-    if shifted:
-        j, *rest = shifted
-        x = Summaries.of(post, names[j], draws.stacked[..., j])
-        gap = abs(x.drawn_centre - x.centre) / x.spread
-        yield (
-            f"The {x.centre_name} of {names[j]!r} is {x.drawn_centre:.4g}, not {x.centre:.4g} "
-            f"({gap:.2g} posterior sd off){others(rest)}."
-        )
-    stretched = tests.wrong_sds(z)
-    if stretched:
-        j, *rest = stretched
-        x = Summaries.of(post, names[j], draws.stacked[..., j])
-        yield (
-            f"The {x.spread_name} of {names[j]!r} is {x.drawn_spread:.4g}, not {x.spread:.4g} "
-            f"({x.drawn_spread / x.spread:.3g} times as large){others(rest)}."
-        )
-
-
-def _wrong_correlation(
-    post: Posterior, draws: Draws, tests: DrawTests, hint: bool
-) -> Iterator[str]:
-    """Describe the worst correlation between two weights, if it is off."""
-    if len(post.names) < 2 or not np.isfinite(post.sd).all():
-        return
-    pooled = (draws.weights / post.sd).reshape(-1, len(post.names))
-    drawn = np.triu(np.corrcoef(pooled.T), 1)
-    exact = np.triu(post.cov / post.sd / post.sd[:, None], 1)
-    # The arctanh of a sample correlation has the standard error 1/√n. Allow six of those.
-    gaps = np.nan_to_num(np.abs(np.arctanh(drawn) - np.arctanh(exact)))
-    limit = 6 / np.sqrt(tests.health.effective)
-    i, j = np.unravel_index(gaps.argmax(), gaps.shape)
-    if gaps[i, j] > limit:
-        yield (
-            f"The correlation of {post.names[i]!r} and {post.names[j]!r} is {drawn[i, j]:.3g}, not "
-            f"{exact[i, j]:.3g}."
-        )
-        if hint and np.abs(drawn).max() < 0.75 * limit:
-            yield "No two weights are correlated in the draws, as in a mean-field fit."

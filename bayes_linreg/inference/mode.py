@@ -46,7 +46,9 @@ def find_mode(density: LogDensity) -> tuple[FoundMode, Approximation]:
         found = density.start
     u = found
     if density.variables.scales:  # the curvature then changes from point to point
-        u, _ = climb(density, u)
+        u, at_peak = climb(density, u)
+        if not at_peak:
+            u = _second_climb(density, u)
     root, resolved = inverse_root(density.curvature(u))
     u, error_bound = newton(density, u, root)
     mode = FoundMode(
@@ -56,6 +58,16 @@ def find_mode(density: LogDensity) -> tuple[FoundMode, Approximation]:
         error_bound=error_bound if resolved else np.inf,
     )
     return mode, Approximation(u, root)
+
+
+def _second_climb(density: LogDensity, first: Array) -> Array:
+    """Climb from weights that fit the data, and return the higher of that point and the first.
+
+    From weights that fit badly, `find_MAP` inflates the noise sd. If that has a bound, its
+    transform can end so far out that the gradient vanishes there.
+    """
+    second, _ = climb(density, given_scales(density).centre)
+    return first if density.logp(first) > density.logp(second) else second
 
 
 def find_map(model: pm.Model, start: Point | None = None, **options: Any) -> Point:

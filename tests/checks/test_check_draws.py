@@ -191,8 +191,10 @@ def test_draws_are_matched_by_name(draws):
 
 def test_a_scale_under_an_unknown_name_is_not_passed_in_silence():
     report = blr.check_draws({"alpha": B, "beta": W, "tau": 3 * SIGMA}, POST)
-    assert "no draws have that name: 'noise_sd'" in report.summary
-    assert "not recognised: 'tau'" in report.remarks[-1]
+    assert report.unjudged == ("noise_sd", "tau")
+    assert report.summary.startswith(
+        "Pass. Not judged: 'noise_sd' (no draws have that name) and 'tau' (not recognised"
+    )
 
 
 def test_chains_from_one_seed_count_once():
@@ -262,3 +264,36 @@ def test_many_short_chains_are_not_taken_for_a_swapped_layout():
 def test_a_gibbs_sampler_is_not_told_only_of_a_jacobian():
     report = blr.check_draws(samplers.gibbs(X, Y, 2, 3, 3, rng()), SEMI_CONJUGATE)
     assert "shape 1 too large" in named_fault(report)
+
+
+CONJUGATE = blr.posterior(A, priors.InverseGamma(2, 1, on="variance"), penalty=2)
+
+
+def test_a_conjugate_shape_that_lacks_half_the_weights_is_named():
+    draws = samplers.conjugate_gibbs(X, Y, 2, 2, 1, rng(), fault="shape")
+    assert named_fault(blr.check_draws(draws, CONJUGATE)) == (
+        "The draws match what you get when a Gibbs step's gamma has a shape that lacks the "
+        "prior's d/2 = 1."
+    )
+
+
+def test_a_variable_beside_the_scales_is_not_passed_in_silence():
+    draws = samplers.conjugate_gibbs(X, Y, 2, 2, 1, rng())
+    report = blr.check_draws(draws | {"tau": 4 / draws["noise_sd"] ** 2}, CONJUGATE)
+    assert report.summary.startswith("Pass. Not judged: 'tau' (not recognised")
+
+
+@pytest.mark.parametrize("seed", range(200, 212))
+def test_a_shifted_intercept_is_never_blamed_on_the_noise(seed):
+    r = np.random.default_rng(seed)
+    n = r.choice([5, 8, 20, 100])
+    d = r.integers(1, 3)
+    rows = r.normal(size=(n, d)) + r.choice([0, 5])
+    y = rows.sum(axis=1) + r.normal(size=n) * 10 ** r.uniform(-1, 0.3)
+    noise = priors.InverseGamma(2, 0.5, on="variance")
+    post = blr.posterior(blr.Dataset(rows, y, intercept=True), noise, 3.0)
+    w, scales = post.draw(4000, r)
+    w[:, 0] += post.sd[0] * r.uniform(0.2, 2)
+    report = blr.check_draws({"w": w, "sigma": scales["noise_sd"]}, post)
+    assert (report.verdict, named_fault(report)) == ("fail", "")
+    assert report.diagnosis[0].startswith("The mean of 'intercept'")

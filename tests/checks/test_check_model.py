@@ -62,3 +62,15 @@ def test_what_solve_refuses_is_refused():
         pm.StudentT("y", 3, mu=pm.Normal("slope") * X, observed=Y)
     with pytest.raises(blr.InputError, match="StudentT"):
         blr.check_model(model)
+
+
+@pytest.mark.pymc
+def test_a_bounded_noise_sd_beside_raw_years():
+    x = np.arange(2000.0, 2021)
+    y = 3 + 0.5 * (x - 2010) + np.random.default_rng(0).normal(size=21)
+    with pm.Model() as model:
+        mean = pm.Normal("a", 0, 1e4) + pm.Normal("b", 0, 10) * x
+        pm.Normal("y", mean, pm.Uniform("s", 0.0, 1.0), observed=y)
+    report = blr.check_model(model, draws=20, tune=20, chains=1)
+    assert statuses(report)["MAP = ridge"] == statuses(report)["MAP: scales"] == "pass"
+    assert 0.5 < np.median(report.scale_samples["s"]) < 1

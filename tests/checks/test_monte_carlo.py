@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import bayes_linreg as blr
-from bayes_linreg.checks.monte_carlo import DrawTests, Health, Scores
+from bayes_linreg.checks.monte_carlo import DrawTests, Health
+from bayes_linreg.checks.scores import Scores
 from bayes_linreg.inference.candidate import Draws
 from tests import oracle
 
