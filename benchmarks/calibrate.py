@@ -8,7 +8,7 @@ python -m benchmarks.calibrate [section ...] [--size 1] [--jobs 2]
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from multiprocessing import get_context
@@ -20,6 +20,7 @@ from scipy.stats import beta
 
 import bayes_linreg as blr
 from bayes_linreg import priors
+from bayes_linreg.checks.chains import arranged
 from bayes_linreg.checks.monte_carlo import DrawTests, Health
 from bayes_linreg.checks.report import verdict
 from bayes_linreg.checks.scores import Scores
@@ -226,6 +227,78 @@ def real_samplers(size: float) -> Outcome:
     return alarm_table("False alarms on real samplers, 4 × 1,000 unless stated", rows)
 
 
+def joint(size: float) -> Outcome:
+    """Several unknown scalars: right draws by samplers of their own, and the same with one moved."""
+    from benchmarks import models
+
+    rng = np.random.default_rng(4)
+    model, x, y = models.student_line()
+    line = blr.solve(model)
+    model, designs, response = models.crossed_effects(12, 5, rows=60)
+    crossed = blr.solve(model)
+    conjugate = blr.posterior(blr.Dataset(X5, Y5), VARIANCE, penalty=2)
+
+    def line_draws(count: int) -> Iterator[Draws]:
+        for _ in range(count):
+            drawn = samplers.student_line(x, y, rng, 4000)
+            yield Draws(np.empty((4, 1000, 0)), {k: v.reshape(4, -1) for k, v in drawn.items()})
+
+    def crossed_sampler(chains: int) -> dict[str, Any]:
+        u, v, *variances = samplers.multilevel_gibbs(designs, response, 3, 2, rng, chains)
+        names = "u_variance", "v_variance", "variance"
+        return {"w": np.dstack([u, v]), **dict(zip(names, variances, strict=True))}
+
+    conjugate_sampler = partial(samplers.conjugate_gibbs, X5, Y5, 2, 2, 3, rng)
+    cases = [
+        ("three scalars, by rejection", line, line_draws, 400),
+        ("crossed effects, by Gibbs", crossed, partial(in_fours, crossed_sampler), 60),
+        ("conjugate, by Gibbs", conjugate, partial(in_fours, conjugate_sampler), 400),
+    ]
+    rows = []
+    lines = []
+    for name, post, source, count in cases:
+        rows.append((name, *count_alarms(post, source(runs(count, size)))))
+        shuffled = (with_one_scale_shuffled(draws, rng) for draws in source(runs(10, size)))
+        total, caught, _, _ = count_alarms(post, shuffled)
+        lines.append(f"With one scalar shuffled, {name}: {caught} of {total} failed.")
+    tables, held = alarm_table("False alarms with dependent unknowns, 4 × 1,000", rows)
+    return [*tables, *lines], held
+
+
+def with_one_scale_shuffled(draws: Draws, rng: np.random.Generator) -> Draws:
+    name, values = next(iter(draws.scales.items()))
+    return draws._replace(scales=draws.scales | {name: rng.permuted(values, axis=1)})
+
+
+def interleaved(size: float) -> Outcome:
+    """Ensembles, flattened as emcee does it. Single chains must not be taken for those."""
+    rng = np.random.default_rng(5)
+    post = blr.posterior(blr.Dataset(X5, Y5), 3, 2)
+
+    def log_density(w: Any) -> Any:
+        return -np.sum((Y5 - w @ X5.T) ** 2, axis=-1) / 18 - np.sum(w**2, axis=-1) / 8
+
+    rows = []
+    for walkers, steps, count in (32, 200, 100), (16, 2000, 100):
+        start = 1 + 0.1 * rng.normal(size=(runs(count, size), walkers, 2))
+        ensembles = samplers.ensemble(log_density, start, rng, steps)
+        reports = [blr.check_draws(samplers.interleaved(each), post) for each in ensembles]
+        found = sum(report.samples.shape[:2] == (walkers, steps) for report in reports)
+        verdicts = Counter(report.verdict for report in reports)
+        counts = [verdicts[status] for status in ("pass", "inconclusive", "fail")]
+        rows.append((f"{walkers} walkers × {steps:,} steps", len(reports), found, *counts))
+
+    split = []
+    for rho in [-0.4, 0, 0.5, 0.95] * runs(500, size):
+        chain = samplers.autoregressive(post.mean, post.cov, rho, rng, (1, 4000))
+        draws, _ = arranged(Draws(chain, {}))
+        split.append(len(draws.weights) > 1)
+    note = f"Single chains that were taken for several: {rate(sum(split), len(split))}."
+    heads = "ensemble|runs|walkers found|pass|inconclusive|fail"
+    held = not any(split) and not any(row[-1] for row in rows)
+    return [table(heads, rows, "check_draws on flattened ensembles", note)], held
+
+
 def faults(size: float) -> Outcome:
     """How often check_draws catches and names each fault, on five rows."""
     rng, data, rows = np.random.default_rng(3), blr.Dataset(X5, Y5), []
@@ -264,6 +337,11 @@ def faults(size: float) -> Outcome:
         "stuck chain (synthetic)": (known, stuck, "stuck"),
         "rate for scale": (conjugate, partial(gibbs, fault="rate"), "a rate"),
         "n for n/2": (conjugate, partial(gibbs, fault="shape"), "n/2"),
+        "no d/2": (
+            blr.posterior(data, VARIANCE, penalty=2),
+            partial(samplers.conjugate_gibbs, X5, Y5, 2, 2, 3, rng, fault="shape"),
+            "d/2",
+        ),
         "no Jacobian": (half, partial(metropolis, 2, jacobian=False), "Jacobian"),
         "σ² for σ": (conjugate, squared, "its square"),
         "σ held, weights alone": (half, partial(one_at_a_time, 1.05, 2), "held"),
@@ -339,7 +417,18 @@ def power(size: float) -> Outcome:
 
 
 # The longest first, so that the processes finish together.
-SECTIONS = nuts_general, real_samplers, alarms, nuts, densities, lasso, power, faults
+SECTIONS = (
+    nuts_general,
+    real_samplers,
+    alarms,
+    joint,
+    nuts,
+    densities,
+    lasso,
+    power,
+    faults,
+    interleaved,
+)
 
 
 def report(section: Callable[[float], Outcome], size: float) -> bool:

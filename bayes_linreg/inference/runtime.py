@@ -13,6 +13,7 @@ from pytensor.compile.mode import Mode, get_default_mode, get_mode
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 
 from bayes_linreg import locks
+from bayes_linreg.libraries import naming_versions
 
 # Compiling takes seconds, and pays only for the gradient that NUTS calls thousands of times.
 # The one rewrite kept gives an impossible parameter a log density of −inf, not an exception.
@@ -27,7 +28,7 @@ class _Interrupted(BaseException):
 @contextmanager
 def float64() -> Iterator[None]:
     """Build graphs in double precision, whatever the user's `floatX`."""
-    with locks.PYTENSOR, pytensor.config.change_flags(floatX="float64"):
+    with naming_versions(), locks.PYTENSOR, pytensor.config.change_flags(floatX="float64"):
         yield
 
 
