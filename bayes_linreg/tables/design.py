@@ -20,7 +20,7 @@ from bayes_linreg.tables.selection import (
     Values,
     check_summary_rows,
     reasons_to_omit,
-    warn_of_row_numbers,
+    warn_of_doubtful_predictors,
 )
 
 LEVELS = 1_000  # of one category
@@ -203,7 +203,7 @@ def default_design(selection: Selection, target: str, intercept: bool) -> Datase
     predictors = [Use(column.name, as_category=column.kind == "text") for column in used]
     uses = [Use(target, is_target=True), *predictors]
     (_, *readers), (y, *values) = read_columns(selection, uses)
-    warn_of_row_numbers(selection, [column.name for column in used])
+    warn_of_doubtful_predictors(selection, [column.name for column in used])
 
     full = None
     if not intercept:  # the first category keeps all its levels, which stand in for the intercept

@@ -28,7 +28,12 @@ from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError, listed, unknown
 from bayes_linreg.tables import design
 from bayes_linreg.tables.layout import tidy
-from bayes_linreg.tables.selection import Selection, Values, reasons_to_omit, warn_of_row_numbers
+from bayes_linreg.tables.selection import (
+    Selection,
+    Values,
+    reasons_to_omit,
+    warn_of_doubtful_predictors,
+)
 
 TERMS = 10_000
 TRIAL_ROWS = 20
@@ -324,7 +329,7 @@ def formula_design(selection: Selection, text: str, target: str | None, intercep
     selection.note_omitted(dict.fromkeys(unused, "not in the formula"))
     readers, values = design.read_columns(selection, targets + predictors)
     written = {aliases.name(alias) for alias in aliases_in(aliases.hide(text))}
-    warn_of_row_numbers(selection, [use.name for use in predictors], written)
+    warn_of_doubtful_predictors(selection, [use.name for use in predictors], written)
     k = len(targets)
 
     left = FormulaSide.of(lhs, aliases)

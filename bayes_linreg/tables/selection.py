@@ -153,9 +153,8 @@ class Selection:
         for name, values in numbers.items():
             column = self.columns[name]
             if column.units:
-                groups[f"Took the numbers as written, without their {column.units[0]}, in"].append(
-                    name
-                )
+                decision = f"Took the numbers as written, without their {column.units[0]}, in"
+                groups[decision].append(name)
             if column.logical or column.cells.dtype.kind == "b":
                 groups["Took true as 1 and false as 0 in"].append(name)
             if len(values) >= LONG_COUNT and values[0] in (0, 1) and (np.diff(values) == 1).all():
@@ -236,6 +235,8 @@ class Selection:
 
 VALUES_EXAMINED = 200  # of a column of numbers that may be identifiers or dates
 END_ROWS = 8  # rows of statistics are sought so near to either end
+RECENT_DAYS = range(36_526, 51_136)  # the years 2000 to 2039, as a spreadsheet counts days
+FEW_YEARS = 5 * 365
 FEW_LEVELS = 50  # text with more becomes a category only if a formula asks
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
 _WHEN = re.compile(r"(?i)(.*[\W_])?(date|datetime|timestamp)([\W_].*)?")
@@ -279,9 +280,13 @@ def _reason(selection: Selection, column: Column) -> str | None:
     return None
 
 
+def _first_cells(column: Column) -> pd.Series:
+    return column.cells.iloc[np.flatnonzero(~column.missing)[:VALUES_EXAMINED]]
+
+
 def _reason_for_numbers(column: Column) -> str | None:
     """Recognise identifiers and dates that are written as numbers."""
-    cells = column.cells.iloc[np.flatnonzero(~column.missing)[:VALUES_EXAMINED]]
+    cells = _first_cells(column)
     if _IDENTIFIER.fullmatch(column.name) or _WHEN.fullmatch(column.name):
         values = [label(cell) for cell in cells]
         if _WHEN.fullmatch(column.name) and all(re.match(r"\d{5}", v) for v in values):
@@ -295,23 +300,37 @@ def _reason_for_numbers(column: Column) -> str | None:
     return None
 
 
-def warn_of_row_numbers(
+def warn_of_doubtful_predictors(
     selection: Selection, names: Sequence[str], written: Container[str] = ()
 ) -> None:
-    """Warn of predictors that may only number the rows, but for those `written` in a formula."""
+    """Warn of numbers that may be row numbers or dates, but for those `written` in a formula."""
     if len(names) < 2:  # an only predictor is surely meant
         return
     for name in names:
         column = selection.columns[name]
-        unnamed = name in selection.sheet.unnamed
         if name in written or column.kind != "number":
             continue
-        if may_number_the_rows(column, unnamed, selection.is_first(name)):
-            selection.sheet.warnings.append(
-                f"{name!r} is fitted as a predictor, but may only number the rows. If it does, "
-                f"leave it out with {selection.formula_without([name])}. If it is a predictor, "
-                "name it in a formula."
-            )
+        if may_number_the_rows(column, name in selection.sheet.unnamed, selection.is_first(name)):
+            doubt = "may only number the rows"
+        elif _may_be_day_numbers(column):
+            doubt = "may hold a spreadsheet's day numbers for dates"
+        else:
+            continue
+        selection.sheet.warnings.append(
+            f"{name!r} is fitted as a predictor, but {doubt}. Leave it out with "
+            f"{selection.formula_without([name])}, or name it in a formula if it is meant."
+        )
+
+
+def _may_be_day_numbers(column: Column) -> bool:
+    """Recognise recent dates over a few years. Amounts of that size seldom vary so little."""
+    days = []
+    for cell in _first_cells(column):
+        text = label(cell)
+        if not (len(text) == 5 and text.isdecimal() and int(text) in RECENT_DAYS):
+            return False
+        days.append(int(text))
+    return 0 < max(days) - min(days) < FEW_YEARS
 
 
 class _Summary(NamedTuple):

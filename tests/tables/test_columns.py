@@ -233,3 +233,11 @@ def test_a_learnt_transform_cannot_update(formula):
     first, second = (blr.read_table(FRAME, formula=formula) for _ in range(2))
     with pytest.raises(blr.InputError, match="learnt"):
         fit(first).update(second)
+
+
+def test_day_numbers_under_another_name_are_kept_with_a_warning():
+    days = [45296, 45339, 45360, 45372, 45384, 45442]
+    (warning,) = blr.read_table(FRAME.assign(sold=days), "y").warnings
+    assert warning.startswith("'sold' is fitted as a predictor, but may hold a spreadsheet's day")
+    salaries = [38200, 45000, 41750, 49900, 43100, 47250]
+    assert blr.read_table(FRAME.assign(salary=salaries), "y").warnings == ()
