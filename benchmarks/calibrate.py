@@ -228,7 +228,7 @@ def real_samplers(size: float) -> Outcome:
 
 
 def joint(size: float) -> Outcome:
-    """Several unknown scalars: right draws by samplers of their own, and the same with one moved."""
+    """Dependent unknowns: right draws by samplers of their own, and then with one shuffled."""
     from benchmarks import models
 
     rng = np.random.default_rng(4)
