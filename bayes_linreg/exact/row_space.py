@@ -62,6 +62,7 @@ class RowSpace:
             x = x - self.expand(self.coordinates(x))
         return x
 
+    @np.errstate(over="ignore", invalid="ignore")  # only in rows that are swamped
     def null_part_of_data(self, x: Array) -> Array:
         """`null_part` for rows like those of X, without what is only their rounding error.
 
@@ -72,13 +73,18 @@ class RowSpace:
             return np.zeros_like(x)
         if self.dependence is None:
             rest = self.null_part(x)
-            tolerance = np.max(self.rounding)
-        else:
-            independent, coefficients = self.dependence
-            rest = x - x[:, independent] @ coefficients
-            errors = np.asarray(self.rounding)[independent] + 4 * EPS * np.abs(x[:, independent])
-            tolerance = self.rounding + errors @ np.abs(coefficients)
-        return self.null_part(np.where(np.abs(rest) > tolerance, rest, 0.0))
+            return self.null_part(np.where(np.abs(rest) > np.max(self.rounding), rest, 0.0))
+
+        independent, coefficients = self.dependence
+        rest = x - x[:, independent] @ coefficients
+        terms = np.abs(x[:, independent]) @ np.abs(coefficients)
+        inherited = np.asarray(self.rounding)[independent] @ np.abs(coefficients)
+        rest[np.abs(rest) <= self.rounding + inherited + 4 * EPS * terms] = 0.0
+        # A new row may be large in a column that is tiny in the data, as a distant basis function
+        # is. The subtraction then swamps the row, so that row is projected as it stands.
+        swamped = terms.max(axis=1) > LIKE_UNITS * np.abs(x).max(axis=1)
+        rest[swamped] = x[swamped]
+        return self.null_part(rest)
 
     def null_coordinates(self, x: Array) -> Array:
         """Each row x along an orthonormal basis of the null space, which is never formed."""
@@ -168,8 +174,9 @@ def _by_pivoting(factor: Factor, lengths: Array) -> RowSpace:
     residual = norms(factor.z - Q[:, :rank] @ fitted) if rank < len(factor.z) else 0.0
     space = _triangular(basic[:, pivots] @ U.T, fitted, float(residual), V)
     independent = order[:rank]
-    coefficients = (spanning / lengths[independent, None])[:, np.argsort(order)]
-    dependence = Dependence(independent, coefficients)
+    with np.errstate(over="ignore"):  # beside a column near 1e-308; the largest float will do
+        coefficients = np.nan_to_num(spanning / lengths[independent, None])
+    dependence = Dependence(independent, coefficients[:, np.argsort(order)])
     return replace(space, rounding=rounding * factor.lengths[:-1], dependence=dependence)
 
 

@@ -161,3 +161,23 @@ def test_flat_priors_on_collinear_columns_are_improper_in_any_order(order):
         for form in data, data.standardized():
             with pytest.raises(blr.InputError, match="improper"):
                 blr.posterior(form, 1, np.inf)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("width", [0.5, 1, 2, 5])
+def test_predictions_under_basis_functions_that_the_data_barely_reach(width, intercept):
+    # Distant columns are as small as 1e-300. The prior keeps the plain inverse accurate.
+    x = np.arange(25.0, 123)
+    y = np.sin(x / 5)
+    X = blr.gaussian_basis(x, np.arange(171), width)
+    X_new = blr.gaussian_basis(np.arange(-10, 180, 0.5), np.arange(171), width)
+    post = blr.posterior(blr.Dataset(X, y, intercept), 0.5, 0.7)
+
+    def design(rows):
+        return np.column_stack([np.ones(len(rows)), rows]) if intercept else rows
+
+    precision = np.diag([0.0] * intercept + [0.7**-2] * 171)
+    cov = np.linalg.inv(design(X).T @ design(X) / 0.5**2 + precision)
+    expected = np.sqrt(np.sum(design(X_new) @ cov * design(X_new), axis=1))
+    np.testing.assert_allclose(post.predict(X_new).function_sd, expected, atol=1e-12, rtol=0)
+    np.testing.assert_allclose(post.cov, cov, atol=1e-12, rtol=0)
