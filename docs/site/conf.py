@@ -2,12 +2,14 @@
 
 import shutil
 from importlib import metadata
+from inspect import isclass
 from pathlib import Path
 
 from docutils import nodes
 from sphinx import addnodes
 
 import bayes_linreg as blr
+from docs.site.public import ENTRIES
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -35,6 +37,11 @@ default_role = "py:obj"
 add_module_names = False
 autodoc_typehints = "none"  # the docstrings give the types in words
 numpydoc_show_class_members = False
+numpydoc_xref_param_type = True
+numpydoc_xref_ignore = "all"
+numpydoc_xref_aliases = {
+    entry.value.__name__: entry.full_name for entry in ENTRIES if isclass(entry.value)
+}
 toc_object_entries_show_parents = "hide"
 copybutton_exclude = ".linenos, .gp, .go"  # leave out prompts and output
 

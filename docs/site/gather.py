@@ -39,10 +39,8 @@ class Source:
 
     def add_page(self, name: str) -> None:
         text = _read(name)
-        if name.endswith(".ipynb"):
-            text = self._notebook(name, text)
-        else:
-            text = self.relink(name, text)
+        convert = self._notebook if name.endswith(".ipynb") else self.relink
+        text = convert(name, text)
         if name == "notebooks/README.md":
             text += _toctree(_in_order_of(text, _matching("notebooks/*.ipynb")))
         self.add(RENAMED.get(name, name), text)

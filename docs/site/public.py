@@ -92,29 +92,30 @@ class Entry(NamedTuple):
         return [entry for entry in ENTRIES if entry.value in ancestors]
 
     @property
-    def members(self) -> dict[str, Any]:
-        """The documented methods and properties, without those on the page of a base.
+    def members(self) -> dict[str, type]:
+        """The class that documents each member, without the members on the page of a base.
 
         A property is documented if it has a docstring. A method is documented if its docstring has
         a Parameters or a Returns section; the other methods are the package's own.
         """
         elsewhere = {ancestor for base in self.bases for ancestor in base.value.__mro__}
-        found: dict[str, Any] = {}
+        found: dict[str, type] = {}
         for owner in getattr(self.value, "__mro__", ()):
             if owner in elsewhere or not owner.__module__.startswith("bayes_linreg"):
                 continue
-            for name, member in vars(owner).items():
-                if not name.startswith("_") and name not in INTERNAL and _is_documented(member):
-                    found.setdefault(name, member)
+            for name in vars(owner):
+                if not name.startswith("_") and name not in INTERNAL and _has_docs(owner, name):
+                    found.setdefault(name, owner)
         return dict(sorted(found.items(), key=lambda item: item[0].lower()))
 
 
-def is_property(member: object) -> bool:
-    return isinstance(member, property | cached_property)
+def is_property(owner: type, name: str) -> bool:
+    return isinstance(vars(owner)[name], property | cached_property)
 
 
-def _is_documented(member: object) -> bool:
-    if is_property(member):
+def _has_docs(owner: type, name: str) -> bool:
+    member = vars(owner)[name]
+    if is_property(owner, name):
         return bool(member.__doc__)
     if not inspect.isroutine(member):
         return False

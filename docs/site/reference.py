@@ -61,7 +61,7 @@ def _class(entry: Entry, name: str) -> list[str]:
         links = " and ".join(f":class:`~{base.full_name}`" for base in entry.bases)
         parts.append(f"   It also has every member of {links}.")
     members = entry.members
-    properties = [member for member in members if is_property(members[member])]
+    properties = [member for member in members if is_property(members[member], member)]
     methods = [member for member in members if member not in properties]
     if properties:
         parts.append("   .. rubric:: Properties")

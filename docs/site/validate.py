@@ -15,6 +15,8 @@ from docs.site.public import ENTRIES, is_property
 WAIVED = {
     "GL01",  # a summary may begin on the line of the quotes
     "ES01",  # a summary may be enough
+    "PR08",  # a description may begin with a symbol, such as σ
+    "RT04",  # and so may that of what is returned
     "SA01",  # See Also is optional
     "SS05",  # it takes any first word that ends in s for a verb
 }
@@ -34,9 +36,9 @@ def targets() -> Iterator[tuple[str, set[str]]]:
             yield entry.full_name, NO_PARAMETERS
         else:
             yield entry.full_name, set()
-        for name, member in entry.members.items():
-            waived = NO_EXAMPLE | OF_A_PROPERTY if is_property(member) else NO_EXAMPLE
-            yield f"{entry.full_name}.{name}", waived
+        for name, owner in entry.members.items():
+            waived = NO_EXAMPLE | OF_A_PROPERTY if is_property(owner, name) else NO_EXAMPLE
+            yield f"{owner.__module__}.{owner.__name__}.{name}", waived
 
 
 def is_constructed(cls: type) -> bool:
@@ -47,7 +49,7 @@ def is_constructed(cls: type) -> bool:
 def main() -> int:
     faults = [
         f"{name}: {code} {message}"
-        for name, waived in targets()
+        for name, waived in dict(targets()).items()
         for code, message in validate(name)["errors"]
         if code not in WAIVED | waived
     ]
