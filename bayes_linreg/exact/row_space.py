@@ -15,6 +15,7 @@ from bayes_linreg.data.validation import EPS, Array
 
 SAFELY_INVERTIBLE = 1e-8  # a least singular value so far above rounding that no pivoting is needed
 LIKE_UNITS = 1e3  # columns whose lengths differ by less lose at most three digits in a plain QR
+UNDERFLOWING = np.finfo(float).tiny / EPS  # a column this short has lost digits to underflow
 
 
 class Dependence(NamedTuple):
@@ -153,6 +154,7 @@ def _thin_qr(A: Array) -> tuple[Array, Array]:
 
 def _by_pivoting(factor: Factor, lengths: Array) -> RowSpace:
     rounding = rounding_level(factor)
+    lengths = np.where(lengths > UNDERFLOWING, lengths, 1.0)  # such a column then counts as zero
     Q, T, order = qr(factor.R / lengths, mode="economic", pivoting=True, check_finite=False)
     rank = int(np.sum(np.abs(np.diag(T)) > rounding))
     if rank == factor.n_columns:
@@ -174,7 +176,7 @@ def _by_pivoting(factor: Factor, lengths: Array) -> RowSpace:
     residual = norms(factor.z - Q[:, :rank] @ fitted) if rank < len(factor.z) else 0.0
     space = _triangular(basic[:, pivots] @ U.T, fitted, float(residual), V)
     independent = order[:rank]
-    with np.errstate(over="ignore"):  # beside a column near 1e-308; the largest float will do
+    with np.errstate(over="ignore"):  # beside a column near 1e-290; the largest float will do
         coefficients = np.nan_to_num(spanning / lengths[independent, None])
     dependence = Dependence(independent, coefficients[:, np.argsort(order)])
     return replace(space, rounding=rounding * factor.lengths[:-1], dependence=dependence)

@@ -109,7 +109,7 @@ def test_leave_one_out_with_rows_of_leverage_one(kind, intercept, monkeypatch):
         "far row": np.vstack([base.X[:11, :2], [1e7, 1]]),
     }[kind]
     if kind != "far row":  # these need no refit
-        monkeypatch.delattr("bayes_linreg.exact.leave_one_out.held_out_squares")
+        monkeypatch.delattr("bayes_linreg.exact.cross_validation._held_out_squares")
     for penalty in 0, 1e-9, 1:
         fits = [oracle.refit(X[k], base.y[k], penalty, intercept) for k in ~np.eye(12, dtype=bool)]
         expected = np.mean([(base.y[i] - fit(X[i])) ** 2 for i, fit in enumerate(fits)])
