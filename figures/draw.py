@@ -1,4 +1,4 @@
-"""Redraw the gallery: run the code in README.md, and save the figure that each block ends with.
+"""Redraw the gallery: run the code in README.md, and save the picture that each block ends with.
 
 Usage: python figures/draw.py [FOLDER]
 """
@@ -7,11 +7,23 @@ import re
 import sys
 from pathlib import Path
 
+from matplotlib.animation import Animation
+from matplotlib.figure import Figure
 from PIL import Image
 
 HERE = Path(__file__).resolve().parent
 # A picture, if there is one, and the next block of code.
-SECTION = re.compile(r"(?:!\[[^\]]*\]\((\S+\.png)\).*?)?```python\n(.*?)\n```", re.DOTALL)
+SECTION = re.compile(r"(?:!\[[^\]]*\]\((\S+\.(?:png|gif))\).*?)?```python\n(.*?)\n```", re.DOTALL)
+
+
+def save(picture: Figure | Animation, path: Path) -> None:
+    if isinstance(picture, Animation):
+        picture.save(path, writer="pillow", dpi=80)
+        return
+    picture.savefig(path, dpi=110)
+    # A palette makes the files much smaller.
+    image = Image.open(path).convert("RGB")
+    image.quantize(256, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
 
 
 def main(folder: Path) -> None:
@@ -21,10 +33,7 @@ def main(folder: Path) -> None:
         *setup, last = code.splitlines()
         exec("\n".join(setup) if name else code, namespace)
         if name:
-            eval(last, namespace).savefig(folder / name, dpi=110)
-            # A palette makes the files much smaller.
-            picture = Image.open(folder / name).convert("RGB")
-            picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(folder / name, optimize=True)
+            save(eval(last, namespace), folder / name)
             print(folder / name)
 
 
