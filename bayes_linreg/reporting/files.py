@@ -87,7 +87,6 @@ LASSO_ALONE = Caption(
     "The lasso pulls the weights towards zero, and may set some to exactly zero. The intervals are "
     "ML's: those of the posterior need the draws that a check makes.",
 )
-OF_WEIGHTS = "forest", "posterior", "pair"
 
 
 def write_files(result: Fit, folder: Path, command: str, reading: str) -> list[str]:
@@ -154,8 +153,6 @@ def caption_of(name: str, result: Fit) -> Caption:
             title = "Choosing the lasso's penalty"
             text += " This penalty multiplies ‖w‖₁, and is not ridge's λ = σ²/s²."
         text += f" The choice is the best of the {len(result.selection.penalties)} that were tried."
-    if name in OF_WEIGHTS and result.data.columns.scaling:
-        text += " The weights are per standard deviation of each column."
     return Caption(title, text)
 
 

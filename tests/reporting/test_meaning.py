@@ -129,11 +129,10 @@ def test_the_lassos_penalty_has_its_own_name():
     assert caption_of("validation", fit).title == "Choosing the lasso's penalty"
 
 
-def test_standardised_tables_and_figures_state_their_units():
+def test_standardised_tables_state_their_units():
     fit = blr.fit(read("speed + road").standardized())
     titles = re.findall('<p class="title">(Weights .*?),', html.unescape(page(fit, [], "", "")))
     assert titles[:2] == [
         "Weights per unit of each column",
         "Weights per standard deviation of each column",
     ]
-    assert "per standard deviation" in caption_of("forest", fit).text
