@@ -9,7 +9,7 @@ from bayes_linreg.errors import InputError
 from bayes_linreg.inference.candidate import Draws
 
 FEWEST_STEPS = 4  # in a chain that can be told from the others by its autocorrelation
-BEYOND_CHANCE = 6  # standard errors of an autocorrelation
+BEYOND_CHANCE = 6  # standard errors
 
 
 def arranged(draws: Draws) -> tuple[Draws, list[str]]:
@@ -36,9 +36,10 @@ def arranged(draws: Draws) -> tuple[Draws, list[str]]:
 
 
 def _require_chains_first(values: Array) -> None:
-    """Few people run a hundred chains, so the axes may then have been swapped."""
+    """Refuse many chains that look like the steps of a few, whose axes were swapped."""
     chains, length, _ = values.shape
-    if chains >= 100 and (length <= 16 or _runs_along_first_axis(values)):
+    implausible = chains >= 100 and length <= 16
+    if implausible or (chains >= 20 and _runs_along_first_axis(values)):
         raise InputError(
             f"These read as {chains:,} chains of {length} draws. Put the chains first, as with "
             "draws.swapaxes(0, 1)."
@@ -52,7 +53,8 @@ def _runs_along_first_axis(values: Array) -> bool:
         return np.abs(values - np.roll(values, shift, axis)).mean(axis=(0, 1))
 
     unrelated = np.minimum(distance(len(values) // 2, axis=0), distance(1, axis=1))
-    return bool(np.any(distance(1, axis=0) < 0.9 * unrelated))  # chance gives nearly 1
+    margin = max(0.1, BEYOND_CHANCE / np.sqrt(values[..., 0].size))
+    return bool(np.any(distance(1, axis=0) < (1 - margin) * unrelated))
 
 
 def _interleaved_chains(values: Array) -> int:

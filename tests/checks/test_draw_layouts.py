@@ -121,8 +121,10 @@ def test_a_flat_ensemble_is_judged_as_it_is_by_walker(five, walkers, steps):
     assert report.checks == by_walker.checks
     assert report.verdict == ("pass" if steps == 3000 else "inconclusive")
     assert f"{walkers} chains that take turns" in report.remarks[0]
+    with pytest.raises(blr.InputError, match="Put the chains first"):
+        blr.check_draws(chains[:, :60].swapaxes(0, 1), post)
     # Rows that were cut off as warm-up need not be a whole number of steps.
-    assert_array_equal(blr.check_draws(interleaved(chains)[5:], post).samples.shape[0], walkers)
+    assert len(blr.check_draws(interleaved(chains)[5:], post).samples) == walkers
 
 
 @pytest.mark.parametrize("rho", [-0.9, -0.4, 0, 0.5, 0.99])
