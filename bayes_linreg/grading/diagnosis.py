@@ -410,7 +410,7 @@ def _extent(q: Quantity, values: Values) -> str:
     if worst < CLOSE:
         return (
             f"Your {q.noun} is close, but off by up to {worst:.1g} of its size, where float64 "
-            f"algebra stays within {TOLERANCE:g}."
+            f"algebra stays within {TOLERANCE:g}. Look for rounding, or a loop that stops early."
         )
     if all(p.awkward for p in wrong):
         cases = " and when ".join(dict.fromkeys(p.awkward for p in wrong))

@@ -52,7 +52,15 @@ class Exercise:
             return self._result("error", f"Your {self.name} must be a function.")
         if self.quantity:
             return replace(self._as_formula(answer, self.quantity, hints), quantity=self.name)
+        result = self._run(answer, hints)
+        if result.outcome in ("correct", "unwritten") or self.is_value:
+            return result
+        if _required(answer) == _required(self.worked):
+            return result
+        text = f"Check your parameters: the exercise passes ({', '.join(self.arguments[0])})."
+        return replace(result, message=sentences(result.message, text))
 
+    def _run(self, answer: Any, hints: bool) -> FormulaCheck:
         is_function = not self.is_value or inspect.isfunction(answer)
         call = _caller(answer, is_function)
         values: list[Any] = []
@@ -465,6 +473,15 @@ def _load(source: str | os.PathLike | ModuleType) -> dict[str, Any]:
         return runpy.run_path(os.fspath(source), run_name="worked_answers")
     except (Exception, SystemExit) as error:
         raise InputError(f"Loading {str(source)!r} raises {describe(error)}.") from error
+
+
+def _required(f: Callable) -> set[str]:
+    """Return the names of the parameters that have no default."""
+    try:
+        parameters = inspect.signature(f).parameters
+    except ValueError:  # a compiled function may have no signature
+        return set()
+    return {name for name, p in parameters.items() if p.default is p.empty}
 
 
 def _caller(answer: Any, is_function: bool = True) -> Call:

@@ -147,8 +147,8 @@ def check_formula(
     # Wrong formulas divide by zero and invert singular matrices, ours as much as theirs.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         result = _mark(f, q, meanings or {}, hints)
-    if result.outcome == "error" and _wrapper(f):
-        return _unmarked(q, f"it is not a plain function of the data. {_wrapper(f)}")
+    if result.outcome == "error" and _wrapper(f) not in result.message:
+        return _extend(result, _wrapper(f))
     return result
 
 
@@ -166,6 +166,8 @@ def _mark(f: Callable, q: Quantity, stated: Mapping[str, str], hints: bool) -> F
         if result.correct:
             return _mention_binding(result, binding)
         failures.append(_Failure(result, trial))
+    if not failures and _wrapper(f):
+        return _unmarked(q, f"it is not a plain function of the data. {_wrapper(f)}")
     if not failures:
         return _unmarked(q, why_unbound(f, q, stated))
 
@@ -239,9 +241,9 @@ def _unmarked(q: Quantity, reason: str) -> FormulaCheck:
 
 
 def _wrapper(f: object) -> str:
-    """Show how to test a class, one of its objects or a method. Give "" for anything else."""
+    """Show how to test a class, or an object with a `fit` method. Give "" for anything else."""
     owner = f.__self__ if inspect.ismethod(f) else f
-    if not (inspect.isclass(owner) or inspect.ismethod(f) or hasattr(owner, "fit")):
+    if not (inspect.isclass(owner) or hasattr(owner, "fit")):
         return ""
     name = owner.__name__ if inspect.isclass(owner) else type(owner).__name__
     return (
@@ -326,7 +328,10 @@ class Trial:
 
     def has_unclear_tuple(self) -> bool:
         """Say whether the function returns several values, of which more than one could be q."""
-        return not self.q.parts and self.run(self.q, self.sample).unclear
+        if self.q.parts:
+            return False
+        made = self.run(self.q, self.sample)
+        return made.unclear and relative_error(made.value, self.q.right(self.sample)) > TOLERANCE
 
     def is_random(self) -> bool:
         """Say whether the answer changes between calls, or would if it had no fixed seed."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -20,6 +21,8 @@ POLL_SECONDS = 0.02
 MOST_SKIPPED = 5  # statements of one hand-in that may hang before it is given up
 # Without these, plt.show() waits for a click, and print("λ") fails on Windows.
 ENVIRONMENT = {"MPLBACKEND": "Agg", "PYTHONIOENCODING": "utf-8:backslashreplace"}
+# Code with these words may miss a data file and raise no error.
+SEARCHES_FILES = re.compile(rb"(exists|is_?file|r?glob|listdir|iterdir|except)\b")
 
 Step = Literal[
     "reading",
@@ -84,8 +87,10 @@ def mark_file(path: str, answers: str | None, hints: bool, seconds: float, stop:
     path = os.path.abspath(path)
     job = Job(path, os.path.dirname(path), answers, hints, seconds, skip={}, done=[])
     first = _mark_in_folder(job, {}, stop)
-    passed = not first.error and first.correct == first.results
-    if passed or not first.failures or os.path.samefile(job.folder, os.curdir):
+    passed = first.results and first.correct == first.results and not first.error
+    if passed or os.path.samefile(job.folder, os.curdir):
+        return first
+    if not (first.failures or SEARCHES_FILES.search(Path(path).read_bytes())):
         return first
     second = _mark_in_folder(job._replace(folder=os.getcwd()), first.correct | first.stopped, stop)
     second.stopped.update(first.stopped)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayes_linreg.data.validation import Array
+from bayes_linreg.data.validation import Array, is_pandas
 from bayes_linreg.grading.attempts import has_shape, numbers_in
 from bayes_linreg.grading.diagnosis import write_numbers
 
@@ -15,14 +15,14 @@ ROUNDING = 1e-12  # an entry this small, as a share of the largest, stands for z
 
 def same(given: Any, expected: Any, tolerance: float) -> bool:
     """Say whether two answers agree: numbers to the tolerance, and text in any case."""
+    given = _in_form_of(expected, given)
     if isinstance(expected, Mapping):
         same_keys = isinstance(given, Mapping) and given.keys() == expected.keys()
         return same_keys and all(same(given[key], expected[key], tolerance) for key in expected)
     if isinstance(expected, str):
         return isinstance(given, str) and given.strip().casefold() == expected.strip().casefold()
     if _has_parts(expected):
-        listed = isinstance(given, tuple | list) or (isinstance(given, np.ndarray) and given.ndim)
-        if not listed or len(given) != len(expected):
+        if not isinstance(given, tuple) or len(given) != len(expected):
             return False
         return all(same(*pair, tolerance) for pair in zip(given, expected, strict=True))
     wanted = numbers_in(expected)
@@ -41,16 +41,17 @@ def wrong_form(given: object, expected: object) -> str:
     if wanted is None or isinstance(expected, tuple):
         return ""
     found = numbers_in(given)
+    form = f"shape {wanted.shape}" if wanted.ndim else "one number"
     if found is None:
-        return f"You give {show(given)}. Return numbers."
+        return f"You give {show(given)}. Return only numbers: {form}."
     if has_shape(found, wanted.shape):
         return ""
-    form = f"shape {wanted.shape}" if wanted.ndim else "one number"
     return f"You give shape {found.shape}. Return {form}."
 
 
 def difference(given: Any, expected: Any, tolerance: float, place: str = "") -> str:
     """Say how a wrong value differs: in full if it is short, and otherwise at one entry."""
+    given = _in_form_of(expected, given)
     ours = _parts(expected)
     theirs = _parts(given)
     if ours and ours.keys() == theirs.keys():
@@ -82,7 +83,7 @@ def too_small(expected: object, tolerance: float) -> list[float]:
     return wanted[(shares > ROUNDING) & (shares <= tolerance)].tolist()
 
 
-def show(value: object) -> str:
+def show(value: Any) -> str:
     """Write a value for a message. Of a long array, give only the shape."""
     if isinstance(value, np.generic):
         value = value.item()
@@ -97,11 +98,22 @@ def show(value: object) -> str:
     if isinstance(value, np.ndarray) and value.size <= MOST_SHOWN:  # of truth values or text
         return repr(value.tolist())
     if numbers is not None or isinstance(value, np.ndarray):
-        return f"an array of shape {np.shape(value)}"  # type: ignore[arg-type]
+        return f"an array of shape {np.shape(value)}"
     text = repr(value)
     if len(text) > 80 or "\n" in text:
         return f"a {type(value).__name__}"
     return text
+
+
+def _in_form_of(expected: object, given: Any) -> Any:
+    """Let a Series stand for a dict, and a list, an array or a Series for a tuple."""
+    is_series = is_pandas(given) and given.ndim == 1
+    if isinstance(expected, Mapping) and is_series:
+        return dict(given.items())
+    is_array = isinstance(given, np.ndarray) and given.ndim > 0
+    if _has_parts(expected) and (is_series or is_array or isinstance(given, list)):
+        return tuple(given)
+    return given
 
 
 def _has_parts(value: object) -> bool:

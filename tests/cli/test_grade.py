@@ -305,6 +305,12 @@ def test_a_students_function_and_a_slow_worked_answer_each_find_their_own_data(r
     assert [file["correct"] for file in marked(run, sources, key)] == [True, True]
 
 
+def test_data_that_are_searched_for_are_found_too(run):
+    sources = both_kinds("from glob import glob\ntotal = 7 * len(glob('*.csv'))")
+    Path("cars.csv").touch()
+    assert [file["correct"] for file in marked(run, sources)] == [True, True]
+
+
 def test_missing_data_give_the_first_error(run):
     sources = both_kinds(*READS, "def scaled(lam): return lam * n")
     for file in marked(run, sources, KEY + "def scaled(lam): return 7 * lam"):

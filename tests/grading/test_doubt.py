@@ -148,6 +148,15 @@ def test_the_right_entry_is_found_anywhere_in_a_tuple(quantity):
     assert blr.check_formula(f, quantity).correct
 
 
+def test_a_bug_is_not_put_down_to_a_tuple():
+    def f(X, y, lam):
+        w = ridge(X, y, lam)
+        y *= 2
+        return w, -w, 0
+
+    assert "changes y in place" in blr.check_formula(f, "mean").message
+
+
 def test_the_shape_and_scale_of_an_update_keep_their_order():
     def swapped(X, y, m0, V0, a0, b0):
         m, V, a, b = blr.textbook.normal_inverse_gamma(X, y, m0, V0, a0, b0)

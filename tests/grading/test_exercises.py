@@ -1,6 +1,7 @@
 """An instructor's file of worked answers sets exercises and marks them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bayes_linreg as blr
@@ -73,6 +74,14 @@ def in_bishops_terms(Phi, t, alpha, beta):
         ("hat_matrix", lambda X, lam: by_svd(X, 0), "wrong", "the right answer is"),
         ("hat_matrix", lambda X, lam: X, "error", "Return shape (5, 5)"),
         ("hat_matrix", lambda X, lam: X @ X, "error", "ValueError"),
+        ("hat_matrix", lambda X, y, lam: X, "error", "the exercise passes (X, lam)"),
+        ("dof", lambda cols, rows: rows - cols, "mistake", "the exercise passes (n, d)"),
+        (
+            "choices",
+            pd.Series({"prior": "laplace", "sparse": True, "ends": (1, [2, 3])}),
+            "correct",
+            "",
+        ),
         ("hat_matrix", 3, "error", "must be a function"),
         ("mean", in_bishops_terms, "correct", "precision"),
         ("dof", lambda n, d: d - n, "mistake", "Order."),
@@ -204,3 +213,9 @@ def test_a_judge_may_return_a_report(load):
     shifted = answers.mark(draws + 1, "f")
     assert shifted.outcome == "wrong" and shifted.message.startswith("Fail.")
     assert answers.mark(draws[:30], "f").outcome == "error"  # too few to tell
+
+
+def test_a_series_may_stand_for_a_tuple(load):
+    key = "def f(): return 1.5, 2.5"
+    assert message_for(load, key, pd.Series({"low": 1.5, "high": 2.5})) == "Correct."
+    assert "entry [1] is 2.7" in message_for(load, key, [1.5, 2.7])
