@@ -1,4 +1,4 @@
-"""What the course's notebooks import: their look, their sliders and their marking."""
+"""What the course's notebooks import: their look, sliders, data files and marking."""
 
 import inspect
 import logging
@@ -8,13 +8,29 @@ from collections.abc import Callable
 import numpy as np
 
 from bayes_linreg.course import answers
+from bayes_linreg.course.files import data_file
 from bayes_linreg.grading.exercises import Answers
+
+__all__ = ["answers", "data_file", "mark", "setup", "sliders"]
 
 mark = Answers(answers).mark
 
 
 def setup() -> None:
-    """Draw in the package's style, and hide the notices that say nothing about a model."""
+    """Draw in the package's style, and hide the notices that say nothing about a model.
+
+    Call it once, at the top of a notebook. It changes matplotlib's settings and Python's warning
+    filters for the rest of the session.
+
+    Examples
+    --------
+    >>> import matplotlib.pyplot as plt
+    >>> from bayes_linreg.course import setup
+    >>> with plt.rc_context():
+    ...     setup()
+    ...     plt.rcParams["font.size"]
+    14.0
+    """
     import matplotlib.pyplot as plt
 
     from bayes_linreg.plots import style
@@ -29,9 +45,24 @@ def setup() -> None:
 
 
 def sliders(picture: Callable, **ranges: tuple[float, float]) -> None:
-    """Redraw the picture as its arguments move over these ranges, starting from their defaults.
+    """Show sliders in a notebook, and redraw a picture whenever one of them moves.
 
-    A range of integers gets a linear slider, and any other a logarithmic one.
+    Without ipywidgets, it prints how to install that package.
+
+    Parameters
+    ----------
+    picture : callable
+        The function that draws. Each slider starts at the default of its parameter.
+    **ranges : tuple of float
+        The lowest and the highest value of each parameter that gets a slider. A range of integers
+        gets a linear slider, and any other a logarithmic one.
+
+    Examples
+    --------
+    >>> from bayes_linreg.course import sliders
+    >>> def show_penalty(noise_sd=3.0, prior_sd=2.0):
+    ...     print(noise_sd**2 / prior_sd**2)
+    >>> sliders(show_penalty, noise_sd=(0.1, 10.0), prior_sd=(0.1, 10.0))  # doctest: +SKIP
     """
     try:
         from ipywidgets import FloatLogSlider, IntSlider, interact
