@@ -154,7 +154,7 @@ def _bayes_rule(post: Posterior, density: Density, rounding: Rounding) -> list[C
     compared = f"log joint − log posterior at {len(density.weights)} points"
     rule = _in_log_density("Bayes' rule", gap.change, gap.change_bound, compared, rounding)
 
-    limit = gap.first_bound + MARGIN * post.error
+    limit = gap.first_bound + MARGIN * post.evidence_error
     if density.has_float32:
         limit += rounding.float32_evidence
     error = abs(gap.first - post.log_evidence)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,57 +18,103 @@ from bayes_linreg.checks.report import Report, verdict
 from bayes_linreg.data.limits import require_sampled
 from bayes_linreg.display import Table
 from bayes_linreg.inference.mode import find_mode
-from bayes_linreg.inference.run import Settings, run
+from bayes_linreg.inference.run import Progress, Settings, run, silent
 from bayes_linreg.inference.runtime import running_pymc
 from bayes_linreg.inference.variables import ModelVariables, variable_shapes
-from bayes_linreg.solver.posterior import ModelPosterior, for_pymc, solve
+from bayes_linreg.solver.draws import for_pymc
+from bayes_linreg.solver.posterior import ModelPosterior, solve
 
 
 def check_model(
-    model: Any,
+    model: pm.Model | Any,
     *,
     draws: int = 1000,
     tune: int = 1000,
     chains: int = 4,
     seed: int = 0,
-    progress: Callable[[str], None] | None = None,
+    progress: Progress | None = None,
 ) -> ModelReport:
-    """`solve` a PyMC or Bambi model, then hold `find_MAP` and NUTS on it against the solution."""
-    settings, tell = Settings.of(draws, tune, chains, seed), progress or (lambda stage: None)
-    tell("Solving")
+    """Check that ``find_MAP`` and NUTS get your own model right.
+
+    The model is solved exactly by `solve`. PyMC's MAP, log density and draws are then compared with
+    that solution.
+
+    Parameters
+    ----------
+    model : pymc.Model or bambi.Model
+        Any model that `solve` takes. It is left unchanged.
+    draws : int, default 1000
+        The number of draws in each chain.
+    tune : int, default 1000
+        The number of warm-up steps in each chain.
+    chains : int, default 4
+        The number of chains. They run one after another.
+    seed : int, default 0
+        The same seed gives the same draws.
+    progress : callable, optional
+        It is called with a few words at each stage.
+
+    Returns
+    -------
+    Report
+        Its ``verdict`` is "pass", "fail" or "inconclusive", and its ``posterior`` is the solution.
+        A model has no one X, so ``data``, ``ml`` and ``ml_distance`` are None.
+
+    Raises
+    ------
+    InputError
+        If `solve` refuses the model, or it has over 1,000 unknowns.
+
+    See Also
+    --------
+    check : Check that a model is the regression that you meant.
+    check_draws : Judge draws that you have already.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import bayes_linreg as blr
+    >>> with pm.Model() as model:
+    ...     _ = pm.Normal("y", pm.Normal("mu", 0, 1), 1, observed=[1.0, 2.0, 5.0])
+    >>> report = blr.check_model(model, draws=500, tune=100)
+    >>> report.verdict, report.map.round(6).tolist()
+    ('pass', [2.0])
+    """
+    settings = Settings.of(draws, tune, chains, seed)
+    progress = progress or silent
+    progress("Solving")
     with running_pymc() as compiled:
         post = solve(model)
-        require_sampled(len(post.names) + len(post.scales), chains * (tune + draws))
+        require_sampled(len(post.names) + len(post.scales), settings.iterations)
         mode_finder = find_mode if post.mode else None
-        candidate = run(_unknowns(post), settings, mode_finder, compiled=compiled, progress=tell)
-        tell("Comparing")
-        rows, drawn = judge(post, candidate), candidate.draws
+        found = run(_variables(post), settings, mode_finder, compiled=compiled, progress=progress)
+        progress("Comparing")
+        checks = judge(post, found)
+        drawn = found.draws
         assert drawn is not None and drawn.tree is not None
-        diagnosis = [] if verdict(rows) == "pass" else missed_tails(post, drawn)
+        diagnosis = [] if verdict(checks) == "pass" else missed_tails(post, drawn)
     drawn.tree["posterior"] = _recentred(post, drawn.tree["posterior"].to_dataset(), -1)
     return ModelReport(
-        **findings(post, candidate, settings, [] if post.mode else [post.why_no_mode]),
+        **findings(post, found, settings, [] if post.mode else [post.why_no_mode]),
         reference=post,
         warnings=post.warnings,
-        checks=tuple(rows),
+        checks=tuple(checks),
         diagnosis=tuple(diagnosis),
     )
 
 
-def _unknowns(post: ModelPosterior) -> ModelVariables:
-    model, reading = post.model, post.reading
-    weights = [
-        model[x.graph.name] - reading.centring.shift(x.graph.name, model) for x in reading.weights
-    ]
-    scales = {
-        label: model[x.graph.name].ravel()[j]
-        for x in reading.scales
-        for j, label in enumerate(x.labels)
-    }
-    flat = pt.concatenate([pt.constant(np.zeros(0)), *(part.ravel() for part in weights)])
-    return ModelVariables(
-        model, flat, scales, pt.constant(0.0, dtype="float64"), variable_shapes(model)
-    )
+def _variables(post: ModelPosterior) -> ModelVariables:
+    """The solution's weights and scales, as expressions in the model's free variables."""
+    reading = post.reading
+    free = {rv.name: rv for rv in post.model.free_RVs}
+    own = reading.from_pymc(free)
+    parts = [own[x.name].ravel() for x in reading.weights]
+    weights = pt.concatenate([pt.constant(np.zeros(0)), *parts])
+    scales = {}
+    for x in reading.scales:
+        scales.update({label: own[x.name].ravel()[j] for j, label in enumerate(x.labels)})
+    log_jacobian = pt.constant(0.0, dtype="float64") - reading.log_correction(free)
+    return ModelVariables(post.model, weights, scales, log_jacobian, variable_shapes(post.model))
 
 
 def _recentred(post: ModelPosterior, draws: xr.Dataset, sign: int) -> xr.Dataset:
@@ -96,7 +141,8 @@ class ModelReport(Report):
 
     def with_predictions(self, seed: int = 0) -> Any:
         """The draws, ready for `az.loo` and ArviZ's predictive plots."""
-        post, tree = self.reference, self.draws.copy()
+        post = self.reference
+        tree = self.draws.copy()
         sampled = _recentred(post, tree["posterior"].to_dataset(), 1)
         options = {"model": post.model, "progressbar": False}
         options["var_names"] = [rv.name for rv in post.model.observed_RVs]

@@ -21,6 +21,7 @@ from bayes_linreg.data.factor import product, row_blocks
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.conjugate import StudentPosterior
+from bayes_linreg.exact.quadrature import GOAL, Quadrature
 from bayes_linreg.exact.regression import RegressionPosterior
 from bayes_linreg.exact.spectral import RegressionMixture
 from bayes_linreg.exact.spectrum import Spectrum
@@ -104,24 +105,36 @@ def _log_density(post: RegressionPosterior, fits: RowFits, sigma: Array) -> Arra
     """
     from scipy import stats
 
-    errors = fits.residuals / fits.one_minus_leverage
-    inflation = 1 / np.sqrt(fits.one_minus_leverage)  # of the predictive sd over σ
     if isinstance(post, StudentPosterior):
         # σ² is InverseGamma(a, b). Without the row, a falls by ½ and b to a share of itself.
         a, root_b = post.shape_and_root
-        share = 1 - (fits.residuals * inflation / root_b) ** 2 / 2
+        errors = fits.residuals / fits.one_minus_leverage
+        share = 1 - (fits.residuals / root_b) ** 2 / fits.one_minus_leverage / 2
         share[share <= LEAST_SHARE] = np.nan
-        scale = root_b * np.sqrt(share / (a - 0.5)) * inflation
+        scale = root_b * np.sqrt(share / (a - 0.5) / fits.one_minus_leverage)
         return stats.t.logpdf(errors, 2 * a - 1, scale=scale)[:, 0]
 
-    given_scales = stats.norm.logpdf(errors, scale=sigma * inflation).T
-    if not isinstance(post, RegressionMixture):
-        return given_scales[0]
-    quadrature = post.quadrature
-    densities = -logsumexp(-given_scales, b=quadrature.probabilities[:, None], axis=0)
-    # Without an outlying row, σ's posterior may lie beyond the grid.
-    relative_error = quadrature.error(np.exp(densities - given_scales))
-    return np.where(relative_error < GRID_TOLERANCE, densities, np.nan)
+    given_scales = held_out_log_density(fits.residuals, fits.one_minus_leverage, sigma).T
+    if isinstance(post, RegressionMixture):
+        return mixed_over_nodes(post.quadrature, given_scales)
+    return given_scales[0]
+
+
+def held_out_log_density(residuals: Array, one_minus_leverage: Array, sigma: Array) -> Array:
+    """Return log p(yᵢ | y₋ᵢ, θ): the row misses by r/(1 − h), with variance σ²/(1 − h)."""
+    exponent = (residuals / sigma) ** 2 / one_minus_leverage
+    return (np.log(one_minus_leverage / (2 * np.pi)) - exponent) / 2 - np.log(sigma)
+
+
+def mixed_over_nodes(quadrature: Quadrature, given_theta: Array) -> Array:
+    """Use 1 / p(yᵢ | y₋ᵢ) = E[1 / p(yᵢ | y₋ᵢ, θ) | y], from log densities with a row for each node.
+
+    Without an outlying row, θ's posterior may lie beyond the grid. Such a row gets NaN.
+    """
+    densities = -logsumexp(-given_theta, b=quadrature.probabilities[:, None], axis=0)
+    relative_error = quadrature.error(np.exp(densities - given_theta))
+    tolerance = max(GRID_TOLERANCE, 2 * GOAL.get(len(quadrature.unknowns), 0.0))
+    return np.where(relative_error < tolerance, densities, np.nan)
 
 
 def _log_density_by_refit(post: RegressionPosterior, data: Dataset, i: int) -> float:

@@ -169,7 +169,7 @@ class NormalMixture(Marginal):
     """Σₖ pₖ N(meansₖ, sdsₖ²), with `means` and `sds` of shape nodes × the variable's shape.
 
     An sd of 0 is a point mass. Finitely many nodes always have moments, so pass `moments` where
-    the distribution that they stand for may have none.
+    the distribution that they stand for may have none. Quantiles are found to `accuracy`, in sds.
     """
 
     BLOCK = 2**16  # nodes × values that are evaluated at once, to stay in the processor's cache
@@ -180,14 +180,17 @@ class NormalMixture(Marginal):
         means: ArrayLike,
         sds: ArrayLike,
         moments: Moments | None = None,
+        accuracy: float = 0.0,
     ) -> None:
         p = np.asarray(probabilities, dtype=float)
         means, sds = np.broadcast_arrays(np.asarray(means, float), np.asarray(sds, float))
         super().__init__(*(moments or mixture_moments(p, means, sds)))
         kept = p > EPS / len(p)  # the rest can matter to a moment, but not to a probability
         self._p = p[kept]
-        self._means = np.ascontiguousarray(means.reshape(len(p), -1)[kept].T)  # entry × node
-        self._sds = np.ascontiguousarray(sds.reshape(len(p), -1)[kept].T)
+        self._accuracy = accuracy
+        nodes = slice(None) if kept.all() else kept
+        self._means = np.ascontiguousarray(means.reshape(len(p), -1).T[:, nodes])  # entry × node
+        self._sds = np.ascontiguousarray(sds.reshape(len(p), -1).T[:, nodes])
 
     def _in_blocks(self, function: Callable[..., Array], values: Array, entry: Entries) -> Array:
         """`function(values, means, sds)`, a block of values at a time."""
@@ -239,6 +242,7 @@ class NormalMixture(Marginal):
         start = each[:, self._p.argmax()]
         unit = np.maximum(sds[:, self._p.argmax()], EPS * np.abs(start) + 1e-300)
         x = start.copy()
+        close = np.sqrt(max(self._accuracy, 1e-14))  # each of Newton's steps squares the gap
         todo = np.flatnonzero(low < high)
         for step in range(200):
             if not len(todo):
@@ -256,7 +260,7 @@ class NormalMixture(Marginal):
             trusted = step < 8 or step % 2 == 0  # past a few steps, Newton may be going in circles
             inside = (low[todo] <= newton) & (newton <= high[todo]) & trusted
             moved = np.where(inside, newton, middle)
-            done = (inside & (np.abs(gap) < 1e-7)) | (moved == x[todo])  # the next gap is 1e-14
+            done = (inside & (np.abs(gap) < close)) | (moved == x[todo])
             x[todo] = moved
             todo = todo[~done]
         return side * x
@@ -264,7 +268,7 @@ class NormalMixture(Marginal):
     def _take(self, entry: Entries) -> Marginal:
         means = np.moveaxis(self._means[entry], -1, 0)
         sds = np.moveaxis(self._sds[entry], -1, 0)
-        return NormalMixture(self._p, means, sds, self._moments_of(entry))
+        return NormalMixture(self._p, means, sds, self._moments_of(entry), self._accuracy)
 
 
 def normal(mean: ArrayLike, sd: ArrayLike) -> NormalMixture:
@@ -391,7 +395,9 @@ class GammaPower(Marginal):
         return self._scale * inverse(self._a, q) ** self._power
 
     def _take(self, entry: Entries) -> Marginal:
-        return self
+        taken = copy(self)
+        Marginal.__init__(taken, *self._moments_of(entry))
+        return taken
 
 
 class Piece(NamedTuple):
@@ -426,7 +432,9 @@ class Tabulated(Marginal):
         return self._each(_invert, q, entry)
 
     def _take(self, entry: Entries) -> Marginal:
-        return Tabulated(self._moments_of(entry), [self._tables[j] for j in np.ravel(entry).tolist()])
+        return Tabulated(
+            self._moments_of(entry), [self._tables[j] for j in np.ravel(entry).tolist()]
+        )
 
 
 def _density(x: Array, pieces: Sequence[Piece]) -> Array:

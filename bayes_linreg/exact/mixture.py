@@ -11,9 +11,9 @@ there are two of those: one SVD for a `Dataset` (`spectral.py`), and QR for `sol
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import logsumexp
@@ -26,6 +26,8 @@ from bayes_linreg.exact.posterior import Posterior, Sample, ScaleValues
 from bayes_linreg.exact.quadrature import Quadrature, Unknown, integrate, quiet
 
 COARSEST_ROUNDING = 1e-4  # in a log density: past this, the nodes' probabilities are mere noise
+# A larger error, in sds, gets a warning. It goes by the number of unknowns.
+ERROR_LIMITS = (0.0, 1e-4, 1e-4, 1e-3, 1e-3)
 
 
 class Gaussians(Protocol):
@@ -46,9 +48,6 @@ class Gaussians(Protocol):
     @property
     def moments(self) -> Moments:
         """The mean and sd of each coordinate, with a row for each θ."""
-
-    def within_root(self, probabilities: Array) -> Array:
-        """R, with RᵀR = Σ p·S(θ) over these θ, for the coordinates' covariance S."""
 
     def log_density(self, weights: Array) -> Array:
         """log p(y, w, θ)."""
@@ -74,6 +73,12 @@ class Conditional(Protocol):
     def given(self, theta: Array) -> Gaussians:
         """The posterior of the weights at each θ."""
 
+    def within_root(self, weighted: Iterable[tuple[Array, Any]]) -> Array:
+        """R, with RᵀR = Σ p·S(θ), from batches of probabilities with their Gaussians."""
+
+    def log_prior(self, theta: Array) -> Array:
+        """log p(θ)."""
+
     def log_jacobian(self, theta: Array) -> Array | float:
         """Of the map from θ to the variables that its priors are declared on."""
 
@@ -84,6 +89,13 @@ class TotalVariance(NamedTuple):
     mean: Array
     between_root: Array
     within_root: Array
+
+
+class Estimate(NamedTuple):
+    """A marginal from quadrature, with the error of each entry in its own sds."""
+
+    marginal: Marginal
+    errors: Array
 
 
 class Mixture(Posterior):
@@ -99,11 +111,12 @@ class Mixture(Posterior):
         return self._integrate()
 
     def _integrate(self) -> Quadrature:
-        return integrate(self.log_joint, self.conditional.unknowns)
+        given = self.conditional
+        return integrate(self.log_joint, given.unknowns, log_prior=given.log_prior)
 
-    def batches(self, theta: Array) -> Iterator[tuple[slice, Gaussians]]:
+    def batches(self, theta: Array, most: int | None = None) -> Iterator[tuple[slice, Gaussians]]:
         """The Gaussians for a few rows of θ at a time, so that their arrays stay in cache."""
-        size = self.conditional.batch_size
+        size = min(self.conditional.batch_size, most or len(theta) + 1)
         for start in range(0, len(theta), size):
             rows = slice(start, start + size)
             yield rows, self.conditional.given(theta[rows])
@@ -114,9 +127,15 @@ class Mixture(Posterior):
         return np.concatenate([given.log_joint for _, given in self.batches(theta)])
 
     @quiet()
-    def moments_at(self, theta: Array, of: Callable[[Gaussians], Moments] | None = None) -> Moments:
+    def moments_at(
+        self,
+        theta: Array,
+        of: Callable[[Any], Moments] | None = None,
+        batch_size: int | None = None,
+    ) -> Moments:
         """The mean and sd at each θ: of the coordinates, or of what `of` makes from them."""
-        parts = [of(given) if of else given.moments for _, given in self.batches(theta)]
+        batches = self.batches(theta, batch_size)
+        parts = [of(given) if of else given.moments for _, given in batches]
         means, sds = zip(*parts, strict=True)
         return Moments(np.concatenate(means), np.concatenate(sds))
 
@@ -135,16 +154,11 @@ class Mixture(Posterior):
     def total_variance(self) -> TotalVariance:
         """The mean and covariance of the coordinates."""
         p = self.quadrature.probabilities
-        means = []
-        within = None
-        for rows, given in self.batches(self.quadrature.nodes):
-            means.append(given.moments.mean)
-            root = given.within_root(p[rows])
-            within = root if within is None else triangulate(np.vstack([within, root]))
-        assert within is not None
-        at_nodes = np.concatenate(means)
-        mean = p @ at_nodes
-        between = triangulate(np.sqrt(p)[:, None] * (at_nodes - mean))
+        nodes = self.quadrature.nodes
+        means = self.moments_at(nodes).mean
+        mean = p @ means
+        between = triangulate(np.sqrt(p)[:, None] * (means - mean))
+        within = self.conditional.within_root((p[i], given) for i, given in self.batches(nodes))
         return TotalVariance(mean, between, within)
 
     @property
@@ -160,11 +174,50 @@ class Mixture(Posterior):
         return self.with_derived_scales(self.by_name(theta))
 
     @cached_property
-    def scales(self) -> dict[str, Marginal]:
-        def marginal(name: str) -> Marginal:
-            return self.quadrature.marginal(lambda theta: self.all_scales(theta)[name])
+    def _scale_estimates(self) -> dict[str, Estimate]:
+        def estimate(name: str) -> Estimate:
+            return Estimate(*self.quadrature.marginal(lambda theta: self.all_scales(theta)[name]))
 
-        return {name: marginal(name) for name in self.all_scales(self.quadrature.centre)}
+        return {name: estimate(name) for name in self.all_scales(self.quadrature.centre)}
+
+    @property
+    def scales(self) -> dict[str, Marginal]:
+        return {name: estimate.marginal for name, estimate in self._scale_estimates.items()}
+
+    @abstractmethod
+    def _weight_errors(self) -> dict[str, float]:
+        """The errors of the weights' marginals, by name."""
+
+    @cached_property
+    def _errors(self) -> dict[str, float]:
+        """The error of everything that a user reads, by name."""
+        if not self.free_scales:
+            return {"the evidence": 0.0}
+        of_scales = {name: float(x.errors) for name, x in self._scale_estimates.items()}
+        return {"the evidence": self.evidence_error} | self._weight_errors() | of_scales
+
+    @property
+    def error(self) -> float:
+        return float(max(self._errors.values()))
+
+    @property
+    def evidence_error(self) -> float:
+        return self.quadrature.integral_error
+
+    @property
+    def error_limit(self) -> float:
+        """The largest error that gets no warning."""
+        return ERROR_LIMITS[len(self.free_scales)]
+
+    @staticmethod
+    def inaccuracy(name: str, error: float) -> str:
+        """The warning for a result with too large an error."""
+        size = f"{error:.1g} sd" if error < 0.5 else "a whole sd or more"
+        return (
+            f"The quadrature may be off by {size} for {name}. That happens where a density has a "
+            "kink or a thin ridge, or a function has a step. A very heavy tail causes it too, and "
+            "spoils the sd and the mean long before the intervals."
+        )
 
     @property
     def has_several_peaks(self) -> bool:
@@ -172,8 +225,13 @@ class Mixture(Posterior):
 
     @property
     def quadrature_warnings(self) -> tuple[str, ...]:
-        """Warnings about the shape of the posterior of θ."""
+        """Warnings about the accuracy of the integral, and about the shape of θ's posterior."""
         found = []
+        inaccurate = [name for name, error in self._errors.items() if error > self.error_limit]
+        if inaccurate:
+            inaccurate.sort(key=self._errors.__getitem__, reverse=True)
+            others = f" and {len(inaccurate) - 1:,} more" if inaccurate[1:] else ""
+            found.append(self.inaccuracy(inaccurate[0] + others, self.error))
         for name, peaks in self.quadrature.peaks.items():
             if len(peaks) > 1:
                 places = " and ".join(f"{at:.3g} (probability {p:.2g})" for at, p in peaks)
@@ -250,7 +308,7 @@ class Mixture(Posterior):
 
         # Weights far from the bulk call for a θ between or beyond the posterior's own nodes.
         errors = quadrature.error(np.exp(given_theta.T - result))
-        for row in np.flatnonzero(~(errors < max(1e-6, 10 * self.error))):
+        for row in np.flatnonzero(~(errors < max(1e-6, 10 * self.evidence_error))):
             result[row] = self._log_integral_at(weights[row]) - self.log_evidence
         return result
 
@@ -268,6 +326,16 @@ class Mixture(Posterior):
         """log p(y, w, θ) at the best w for each θ, in the variables that were declared."""
         heights = np.concatenate([given.log_peak for _, given in self.batches(theta)])
         return np.nan_to_num(heights - self.conditional.log_jacobian(theta), nan=-np.inf)
+
+
+def stacked_root(parts: Iterable[Array]) -> Array:
+    """R, with RᵀR the sum of AᵀA over the parts. A QR now and then keeps the stack short."""
+    stack: list[Array] = []
+    for part in parts:
+        stack.append(part)
+        if sum(map(len, stack)) > 5 * part.shape[1]:
+            stack = [triangulate(np.vstack(stack))]
+    return triangulate(np.vstack(stack))
 
 
 def _as_rows(array: Array) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -16,15 +16,20 @@ from bayes_linreg.data import limits
 from bayes_linreg.data.columns import Columns, in_order
 from bayes_linreg.data.dataset import Dataset
 from bayes_linreg.data.factor import Factor, triangulate
-from bayes_linreg.data.validation import Array, numbers, read_only, whole
+from bayes_linreg.data.validation import Array, fraction, numbers, read_only, whole
 from bayes_linreg.display import Result, Table
 from bayes_linreg.errors import InputError, listed, unknown
 from bayes_linreg.exact.marginals import Interval, Marginal
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
 ScaleValues: TypeAlias = Mapping[str, ArrayLike]  # a value, or an array of them, for each scale
+NO_NOISE = (
+    "The model does not say what the noise of a new row is. Use function_sd and "
+    "interval(noise=False), or make each row's sd a pm.Data and give its new values too."
+)
 
 
 class Mode(NamedTuple):
@@ -41,13 +46,24 @@ class Sample(NamedTuple):
     scales: dict[str, Array]
 
 
+class Quantity(NamedTuple):
+    """Some entries of one variable, as a table or a plot shows them."""
+
+    name: str
+    labels: list[str]
+    marginal: Marginal  # with an entry for each label
+    grouped: bool  # whether these are the effects of groups, which share a scale
+    at: Callable[[Array, ScaleValues], Array]  # its entries, from draws of the weights and scales
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictive(Result):
     """What the posterior says about new rows x: about the function xᵀw, and about a new y."""
 
     _function: Marginal
-    _observation: Callable[[], Marginal]  # made only if its interval is asked for
-    noise_sd: float | Array  # √E[σ²] if σ is unknown; one for each row if the rows differ
+    # These two are None where the model does not say what the noise of a new row is.
+    _observation: Callable[[], Marginal] | None  # made only if its interval is asked for
+    noise_sd: float | Array | None  # √E[σ²] if σ is unknown; one for each row if the rows differ
 
     @cached_property
     def mean(self) -> Array:
@@ -62,15 +78,23 @@ class Predictive(Result):
     @property
     def sd(self) -> Array:
         """The sd of a new observation, √(xᵀSx + σ²)."""
+        if self.noise_sd is None:
+            raise InputError(NO_NOISE)
         return np.hypot(self.function_sd, self.noise_sd)
 
     def interval(self, probability: float = 0.95, *, noise: bool = True) -> Interval:
         """Lower and upper ends for a new observation or, with `noise=False`, for the function."""
-        marginal = self._observation() if noise else self._function
-        return marginal.interval(probability)
+        if not noise:
+            return self._function.interval(probability)
+        if self._observation is None:
+            raise InputError(NO_NOISE)
+        return self._observation().interval(probability)
 
     def table(self) -> Table:
-        return Table({"mean": self.mean, "function sd": self.function_sd, "sd with noise": self.sd})
+        columns = {"mean": self.mean.ravel(), "function sd": self.function_sd.ravel()}
+        if self.noise_sd is not None:
+            columns["sd with noise"] = self.sd.ravel()
+        return Table(columns)
 
 
 class Posterior(Result, ABC):
@@ -159,7 +183,15 @@ class Posterior(Result, ABC):
 
     @property
     def error(self) -> float:
-        """An estimate of the quadrature's error, in posterior sds. It is 0 for a closed form."""
+        """A bound on the quadrature's error, in posterior sds. It is 0 for a closed form.
+
+        It covers the log evidence, and the means, sds and quantiles of the weights and the scales.
+        """
+        return 0.0
+
+    @property
+    def evidence_error(self) -> float:
+        """The same for the log evidence alone."""
         return 0.0
 
     @property
@@ -226,6 +258,80 @@ class Posterior(Result, ABC):
     def some_marginals(self, index: ArrayLike) -> Marginal:
         """The posterior of the weights at these positions."""
         return self.marginals[np.asarray(index, dtype=int)]
+
+    def quantities(self, names: str | Iterable[str] | None = None) -> list[Quantity]:
+        """The named variables or entries. By default, those of the printed table."""
+        if names is None:
+            return self._default_quantities()
+        if isinstance(names, str) or not isinstance(names, Iterable):
+            names = [names]
+        return [self._quantity(name) for name in names]
+
+    def _default_quantities(self) -> list[Quantity]:
+        weights = Quantity("w", list(self.names), self.marginals, False, lambda w, _: w)
+        return [weights, *map(self._scale_quantity, self.scales)]
+
+    def _quantity(self, name: str) -> Quantity:
+        marginal = self.marginal(name)
+        if name not in self.names and name in self.scales:
+            return self._scale_quantity(name)
+        # The only variable with several entries is "w", which is the last of the weights.
+        first = (
+            self.names.index(name) if name in self.names else len(self.names) - marginal.mean.size
+        )
+        entries = slice(first, first + marginal.mean.size)
+        flat = marginal._take(np.arange(marginal.mean.size))
+        return Quantity(name, list(self.names[entries]), flat, False, lambda w, _: w[..., entries])
+
+    def _scale_quantity(self, name: str) -> Quantity:
+        def at(weights: Array, scales: ScaleValues) -> Array:
+            values = self.with_derived_scales({key: np.asarray(x) for key, x in scales.items()})
+            return values[name][..., None]
+
+        return Quantity(name, [name], self.scales[name]._take(np.arange(1)), False, at)
+
+    def to_frame(
+        self, names: str | Iterable[str] | None = None, probability: float = 0.95
+    ) -> pd.DataFrame:
+        """Summarise the posterior as a DataFrame, with a row for each entry of each variable.
+
+        Parameters
+        ----------
+        names : str or list of str, optional
+            Weights and scales. A solved model also takes whole variables, and any ``Deterministic``
+            that has an exact marginal. The default is the rows of the printed table.
+        probability : float, default 0.95
+            The probability that lies between ``lower`` and ``upper``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns are ``mean``, ``sd``, ``median``, and the ends ``lower`` and ``upper`` of
+            the central credible interval.
+
+        Raises
+        ------
+        InputError
+            If a name is unknown, or the probability is not between 0 and 1.
+
+        Examples
+        --------
+        >>> import bayes_linreg as blr
+        >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+        >>> blr.posterior(data, noise_sd=3, prior_sd=2).to_frame("x").round(2)
+           mean    sd  median  lower  upper
+        x  1.02  0.73    1.02   -0.4   2.44
+        """
+        import pandas as pd  # slow to import
+
+        fraction(probability, "probability")
+        labels = []
+        rows = [np.empty((0, 5))]
+        for _, entries, marginal, _, _ in self.quantities(names):
+            labels += entries
+            summary = marginal.mean, marginal.sd, marginal.quantile(0.5)
+            rows.append(np.column_stack([*summary, *marginal.interval(probability)]))
+        return pd.DataFrame(np.vstack(rows), labels, ["mean", "sd", "median", "lower", "upper"])
 
     def sample(self, count: int, *, seed: int = 0) -> Array:
         """Independent exact draws of the weights, one a row."""

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from bayes_linreg.assumptions import Assumptions
 from bayes_linreg.data import limits
 from bayes_linreg.data.columns import Columns
-from bayes_linreg.data.dataset import Dataset, dataset
+from bayes_linreg.data.dataset import Dataset, dataset, takes_dataset
 from bayes_linreg.data.factor import Factor
 from bayes_linreg.data.validation import Array, numbers
 from bayes_linreg.display import Table, counted
@@ -153,6 +153,7 @@ class RegressionPosterior(Posterior):
         sigma = self.scales["noise_sd"]
         return float(np.hypot(sigma.mean, sigma.sd))
 
+    @takes_dataset
     def update(self, more_data: Dataset) -> Self:
         """The posterior after these rows too, given in the original units, under the same prior."""
         more = dataset(more_data, "more_data")

@@ -10,7 +10,7 @@ whole null space. The other has sd σ, and stands for the flat weights and for a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -19,13 +19,12 @@ from numpy.typing import NDArray
 
 from bayes_linreg.assumptions import Assumptions, Scales
 from bayes_linreg.data.factor import norms
-from bayes_linreg.data.validation import EPS, Array
-from bayes_linreg.errors import InputError
+from bayes_linreg.data.validation import Array
 from bayes_linreg.exact.gaussian import GaussianPosterior
 from bayes_linreg.exact.marginals import Deferred, Marginal, Moments, NormalMixture
 from bayes_linreg.exact.mixture import Mixture
 from bayes_linreg.exact.posterior import Mode
-from bayes_linreg.exact.quadrature import Divergent, Quadrature, Unknown
+from bayes_linreg.exact.quadrature import Average, Divergent, Finite, Quadrature, Unknown
 from bayes_linreg.exact.regression import RegressionPosterior, no_residuals
 from bayes_linreg.exact.spectrum import Spectrum, hypot
 from bayes_linreg.exact.standard_form import Combinations, Coordinates, StandardForm
@@ -59,6 +58,11 @@ class SpectralConditional:
         priors = zip(self.assumptions.unknown.values(), theta.T, strict=True)
         return np.sum([prior.log_jacobian(sd) for prior, sd in priors], axis=0)
 
+    def within_root(self, weighted: Iterable[tuple[Array, SpectralGaussians]]) -> Array:
+        """The coordinates are independent given θ, so this is diagonal."""
+        parts = [norms(np.sqrt(p)[:, None] * given.moments.sd) for p, given in weighted]
+        return np.diag(norms(np.array(parts)))
+
     @property
     def batch_size(self) -> int:
         return BATCH_CELLS // (self.form.space.rank + 2)
@@ -79,7 +83,7 @@ class SpectralConditional:
             hints = [value for value in by_data[name] if value]
             if prior.bulk:
                 hints.append(prior.bulk ** (1 / prior.power))
-            unknowns.append(Unknown(name, *prior.support, hints=hints or [1.0]))
+            unknowns.append(Unknown(name, *prior.support, hints or [1.0], proper=prior.proper))
         return unknowns
 
     def loadings(self, c: Combinations, noise: Array | None = None) -> Array:
@@ -116,9 +120,6 @@ class SpectralGaussians:
     def moments(self) -> Moments:
         mean, sd = self._row_space
         return Moments(np.pad(mean, ((0, 0), (0, 2))), np.column_stack([sd, self.s, self.sigma]))
-
-    def within_root(self, probabilities: Array) -> Array:
-        return np.diag(norms(np.sqrt(probabilities)[:, None] * self.moments.sd))
 
     @property
     def log_peak(self) -> Array:
@@ -176,17 +177,10 @@ class RegressionMixture(RegressionPosterior, Mixture):
         try:
             return super()._integrate()
         except Divergent as divergent:
-            priors = self.assumptions.unknown
             space = self.conditional.spectrum.space
             exact_fit = not space.residual and self.form.free_rows > space.rank
             if exact_fit and divergent.signs.get("noise_sd", 0) < 0:
-                raise no_residuals(priors["noise_sd"]) from None
-            if all(prior.proper for prior in priors.values()):
-                raise InputError(
-                    f"The posterior's tail falls too slowly to integrate under "
-                    f"{' and '.join(map(repr, priors.values()))}, which is all but improper. "
-                    "Use a prior with a lighter tail, such as a half-normal."
-                ) from None
+                raise no_residuals(self.assumptions.unknown["noise_sd"]) from None
             raise
 
     @property
@@ -227,7 +221,7 @@ class RegressionMixture(RegressionPosterior, Mixture):
         # A finite grid always gives a number, so the tails decide whether a moment exists.
         involved = loadings != 0
         involved[:, -2] = loadings[:, -2] > NULL_ROUNDING * norms(loadings[:, :-2], axis=1)
-        has_mean, has_sd = self._moments_exist
+        has_mean, has_sd = self._finite_moments
         moments = Moments(
             np.where(involved @ ~has_mean, np.nan, combinations.offset + loadings @ mean),
             np.where(involved @ ~has_sd, np.inf, sd),
@@ -236,22 +230,23 @@ class RegressionMixture(RegressionPosterior, Mixture):
         return Deferred(moments, build, BATCH_CELLS // len(self.quadrature.nodes) + 1)
 
     @cached_property
-    def _moments_exist(self) -> list[NDArray[np.bool_]]:
+    def _finite_moments(self) -> Finite:
         """Whether each coordinate has a mean, and whether it has an sd."""
-        return [self.quadrature.exists(lambda x: self.moments_at(x).sd, power) for power in (1, 2)]
+        return self.quadrature.finite_moments(lambda theta: self.moments_at(theta).sd)
 
     def _at_nodes(
         self, offset: Array, loadings: Array, moments: Moments, entries: NDArray[np.intp]
     ) -> Marginal:
-        given = self._given_theta(offset[entries], loadings[entries], self.quadrature.nodes)
+        quadrature = self._watched.quadrature
+        given = self._given_theta(offset[entries], loadings[entries], quadrature.nodes)
         chosen = Moments(moments.mean[entries], moments.sd[entries])
-        return NormalMixture(self.quadrature.probabilities, *given, chosen)
+        return NormalMixture(quadrature.probabilities, *given, chosen)
 
     def _given_theta(self, offset: Array, loadings: Array, theta: Array) -> Moments:
         """The mean and sd of each combination, with a row for each θ."""
         means, sds = self.moments_at(theta)
         # Each factor is brought near 1 before it is squared.
-        unit = np.abs(np.diag(self.total_variance.within_root))[:-2]
+        unit = self.moments_at(self.quadrature.centre[None]).sd[0, :-2]
         along = loadings[:, :-2] * unit
         size = norms(along, axis=1).clip(1e-300)
         in_row_space = size * np.sqrt((sds[:, :-2] / unit) ** 2 @ (along.T / size) ** 2)
@@ -259,12 +254,19 @@ class RegressionMixture(RegressionPosterior, Mixture):
         by_sigma = np.outer(sds[:, -1], loadings[:, -1])
         return Moments(offset + means @ loadings.T, hypot(in_row_space, hypot(by_s, by_sigma)))
 
+    @property
+    def _watched_positions(self) -> slice:
+        return slice(None, None, -(-len(self.names) // WATCHED_WEIGHTS))
+
     @cached_property
-    def error(self) -> float:
-        step = -(-len(self.names) // WATCHED_WEIGHTS)
-        some = self.form.every_weight.take(slice(None, None, step))
-        given = partial(self._given_theta, some.offset, self.conditional.loadings(some))
-        return self.quadrature.mixture(given)[1] + EPS * abs(self.log_evidence)
+    def _watched(self) -> Average:
+        """Some weights, averaged on a grid that is fine enough for their quantiles too."""
+        some = self.form.every_weight.take(self._watched_positions)
+        loadings = self.conditional.loadings(some)
+        return self.quadrature.average(partial(self._given_theta, some.offset, loadings))
+
+    def _weight_errors(self) -> dict[str, float]:
+        return dict(zip(self.names[self._watched_positions], self._watched.errors, strict=True))
 
     @cached_property
     def mode(self) -> Mode | None:

@@ -1,149 +1,171 @@
-"""The weights of a model that has been read, given its scales: one QR for each θ."""
+"""A model that has been read, as `Mixture` asks for it: the weights' Gaussian at any θ."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
 
 from bayes_linreg.data.factor import norms, triangulate
 from bayes_linreg.data.validation import EPS, Array
 from bayes_linreg.errors import InputError, listed
-from bayes_linreg.exact.marginals import Moments
-from bayes_linreg.exact.quadrature import MOST_NODES, quiet
-from bayes_linreg.exact.quadrature.integrand import Unknown
-from bayes_linreg.solver.elimination import LeastSquares, least_squares
+from bayes_linreg.exact.mixture import stacked_root
+from bayes_linreg.exact.quadrature import Unknown, quiet
+from bayes_linreg.solver.gaussians import BlockGaussians
+from bayes_linreg.solver.hints import unknowns_of
 from bayes_linreg.solver.model import LinearGaussianModel
+from bayes_linreg.solver.system import System
+from bayes_linreg.solver.terms import CorrelatedRows, GraphValues, RowGroup
 
 CELLS = 2**19  # of the systems that are held at once
-MOST_WORK = 1e11  # nodes × rows × weights², about a minute
-USUAL_NODES = (1, 300, 2_000, 12_000)  # by the number of scales
+MOST_WORK = 1e11  # nodes × operations at each: about a minute
+MOST_MOMENTS = 6e7  # nodes × weights, whose means and sds are kept
+# By the number of scalars.
+USUAL_NODES = (1, 300, 2_000, 12_000, 100_000)
+MOST_NODES = (1, 150_000, 150_000, 150_000, 500_000)
 
 
-@dataclass(frozen=True, eq=False)
-class QrGaussians:
-    """The weights' posterior at each of several θ, where log p(y, w, θ) = c − ‖Aw + b‖²/2."""
+class FlatDirections(NamedTuple):
+    """How all the weights move, at no cost in any prior, when each flat weight moves by 1."""
 
-    systems: Array  # [A b]
-    constants: Array  # c
-
-    @cached_property
-    def solved(self) -> LeastSquares:
-        return least_squares(self.systems)
-
-    @property
-    def log_peak(self) -> Array:
-        return self.constants - self.solved.misfit / 2
-
-    @property
-    def log_joint(self) -> Array:
-        return self.log_peak + self.solved.log_volume
-
-    @property
-    def moments(self) -> Moments:
-        return Moments(self.solved.mean, norms(self.solved.root, axis=2))
-
-    def affine(self, rows: Array) -> Moments:
-        """The moments of Aw + b, for the rows [A b]."""
-        mean = (rows[..., :-1] @ self.solved.mean[..., None])[..., 0] + rows[..., -1]
-        return Moments(mean, norms(rows[..., :-1] @ self.solved.root, axis=2))
-
-    def within_root(self, probabilities: Array) -> Array:
-        roots = np.sqrt(probabilities[:, None, None]) * self.solved.root
-        return triangulate(np.vstack(list(roots.transpose(0, 2, 1))))
-
-    def log_density(self, weights: Array) -> Array:
-        residuals = (self.systems[..., :-1] @ weights[..., None])[..., 0] + self.systems[..., -1]
-        return self.constants - np.sum(residuals**2, axis=-1) / 2
-
-    def whiten(self, weights: Array) -> Array:
-        # The Cholesky factor, unlike the root, does not change with the pivots of a QR.
-        mean, sds = self.moments
-        T = np.linalg.qr((self.solved.root / sds[..., None]).transpose(0, 2, 1), mode="r")
-        T *= np.sign(T.diagonal(0, 1, 2))[..., None]
-        return np.linalg.solve(T.transpose(0, 2, 1), ((weights - mean) / sds)[..., None])[..., 0]
-
-    def draw(self, rng: np.random.Generator) -> Array:
-        z = rng.normal(size=self.solved.mean.shape)
-        return self.solved.mean + np.einsum("kij,kj->ki", self.solved.root, z)
+    flat: Array  # the flat weights' positions
+    moves: sparse.csr_array  # weight × flat weight
 
 
 class ModelConditional:
-    """A model that has been read, as the mixture asks for it."""
+    """The model's least-squares system, with the limits on what it may cost."""
 
-    def __init__(self, reading: LinearGaussianModel) -> None:
-        self.reading, self.d, self.k = reading, len(reading.names), len(reading.scale_names)
-        self.start = np.concatenate([np.empty(0), *(x.start.ravel() for x in reading.scales)])
-        rows = sum(len(block.rows.columns) for block in reading.blocks)
-        # Rows whose covariance has to be factored again at each node.
-        cov = sum(b.count for b in reading.blocks if b.spread is not None and b.spread.ndim > 1)
-        self.batch_size = max(1, CELLS // (rows * (self.d + 1) + cov**2 + 1))
-        work = rows * (self.d + 10) ** 2 + cov**3 / 6
-        if work * USUAL_NODES[self.k] > MOST_WORK:
-            raise InputError(
-                f"This model is too large to solve: {USUAL_NODES[self.k]:,} values of "
-                f"{listed(reading.scale_names)} would each need a QR of {rows:,} rows and "
-                f"{self.d:,} weights. Fix a scale with pm.do, or use fewer weights."
-            )
-        self.most_nodes = int(min(MOST_NODES, 4 * MOST_WORK / work))
-        self._require_determined()
+    def __init__(self, model: LinearGaussianModel, groups: Sequence[RowGroup]) -> None:
+        self.model = model
+        self.system = system = System(groups, len(model.names))
+        self.evaluations = 0  # of θ so far, to show progress
 
-    def given(self, theta: Array) -> QrGaussians:
-        return QrGaussians(*self.reading.system(theta))
+        # Covariances that have to be factored again at each θ.
+        matrices = [
+            np.shape(model.snapshot.value(group.spread))
+            for group in groups
+            if isinstance(group, CorrelatedRows)
+        ]
+        width = len(system.shared) + system.widest_block + 1
+        cells = max(system.to_cells.shape[0], system.n_weights * width)
+        self.batch_size = max(1, CELLS // (cells + sum(map(math.prod, matrices))))
+
+        work = system.n_dense_rows * (len(system.shared) + 5) ** 2
+        work += 3 * sum(math.prod(batch.shape) * len(batch.weights) for batch in system.batches)
+        work += sum(count * size**3 / 6 for count, size, _ in matrices)
+        affordable = min(MOST_WORK / work, MOST_MOMENTS / (system.n_weights + 1))
+        k = len(model.scalars)
+        if USUAL_NODES[k] > affordable:
+            raise self._too_large(matrices)
+        most = min(MOST_NODES[k], 4 * MOST_WORK / work, 1.5 * MOST_MOMENTS / (system.n_weights + 1))
+        self.most_nodes = int(most)
+
+    def _too_large(self, matrices: list[tuple[int, ...]]) -> InputError:
+        system = self.system
+        work = (
+            f"a QR of {system.n_dense_rows:,} rows and {len(system.shared):,} shared weights, of "
+            f"{system.n_weights:,} in all"
+        )
+        if matrices:
+            work += f", and a covariance matrix of {max(size for _, size, _ in matrices):,} rows"
+        return InputError(
+            f"This model is too large to solve: about {USUAL_NODES[len(self.model.scalars)]:,} "
+            f"values of {listed(self.model.scale_names)} would each need {work}. Use fewer "
+            "unknown scales, weights or rows."
+        )
+
+    @cached_property
+    def unknowns(self) -> list[Unknown]:
+        return unknowns_of(self.model, self.system)
+
+    def given(self, theta: Array, data_scale: float = 1, prior_scale: float = 1) -> BlockGaussians:
+        """The weights' posterior at each θ. The scales multiply the data's and the priors' rows."""
+        self.evaluations += len(theta)
+        values = self.model.evaluate(theta)
+        functions = self.system.functions(values, data_scale, prior_scale)
+        return BlockGaussians(self.system, theta, functions, self.model.log_prior(values))
+
+    def log_prior(self, theta: Array) -> Array:
+        parts = np.array_split(theta, 1 + len(theta) // (self.batch_size + 1))
+        return np.concatenate([self.model.log_prior(self.model.evaluate(x)) for x in parts])
 
     def log_jacobian(self, theta: Array) -> float:
         return 0.0
 
-    def _require_determined(self) -> None:
+    def within_root(self, weighted: Iterable[tuple[Array, BlockGaussians]]) -> Array:
+        """The shared weights' part is dense. Each block's own part is kept as a small triangle."""
+        system = self.system
+        d = system.n_weights
+        own = [np.empty((x.weights.shape[1], 0, len(x.weights))) for x in system.batches]
+
+        def through_shared(probabilities: Array, given: BlockGaussians) -> Array:
+            root = np.sqrt(probabilities) * given.solution.root[:d]
+            for i, batch in enumerate(system.batches):
+                size, n_blocks = batch.weights.shape
+                rows = root[batch.weights, :size].transpose(1, 2, 3, 0).reshape(n_blocks, -1, size)
+                own[i] = np.linalg.qr(np.concatenate([own[i], rows], axis=1), mode="r")
+            return root[:, system.widest_block :].reshape(d, -1).T
+
+        shared = stacked_root(through_shared(*batch) for batch in weighted)
+        blocks = np.zeros((d, d))
+        for batch, triangles in zip(system.batches, own, strict=True):
+            weights = batch.weights.T
+            blocks[weights[:, :, None], weights[:, None, :]] = triangles
+        return np.vstack([shared, np.delete(blocks, system.shared, axis=0)])
+
+    def flat_directions(self, values: GraphValues) -> FlatDirections:
+        """A weight whose prior mean is a flat weight moves with it, as a group's level does."""
+        model = self.model
+        d = len(model.names)
+        terms = {term.name: term for term in model.terms}
+        rows = []
+        flat = []
+        for x in model.weights:  # each prior's rows begin with its own weights, so they are square
+            positions = model.positions(x).ravel()
+            if x.name in terms:
+                rows.append(terms[x.name].residuals.at(values, d)[:, :d])
+            else:
+                rows.append(sparse.eye_array(d, format="csr")[positions])
+                flat += list(positions)
+        units = sparse.eye_array(d, format="csc")[:, flat].toarray()
+        moves = splu(sparse.vstack(rows).tocsc()).solve(units) if flat else units
+        return FlatDirections(np.array(flat, dtype=int), sparse.csr_array(moves))
+
+    @quiet()
+    def require_determined(self) -> None:
         """Refuse flat weights that the data do not determine. Other weights have their priors."""
-        reading, theta = self.reading, self.start[None] * 1.01 + 0.01
-        values = reading.evaluate(theta.clip(*reading.bounds))
-        A = np.vstack([block.rows.at(values, self.d)[0, :, :-1] for block in reading.blocks])
-        proper = {term.name for term in reading.terms}
-        if all(x.name in proper for x in reading.weights) or not np.isfinite(A).all():
+        model = self.model
+        d = len(model.names)
+        # A point near the start, but with nothing special about it.
+        theta = np.array(
+            [[np.clip(1.01 * x.start + 0.01, x.lower, x.upper) for x in model.scalars]]
+        )
+        values = model.evaluate(theta)
+        flat, moves = self.flat_directions(values)
+        if not len(flat):
             return
-        # Each block, and then each column, is brought to one size, so that units decide nothing.
-        for block in np.split(A, np.cumsum([len(b.rows.columns) for b in reading.blocks])):
-            block /= np.abs(block).max(initial=1e-300)
-        _, singular, Vt = np.linalg.svd(A / (norms(A) + 1e-300))
-        null = Vt[np.sum(singular > 100 * EPS * np.sqrt(self.d)) :]
-        if loose := [name for name, x in zip(reading.names, norms(null), strict=True) if x > 1e-6]:
+        columns = []
+        sizes = []
+        for group in self.system.groups:
+            A = group.rows.at(values, d)[:, :d]
+            if A.nnz:  # each group is brought to one size, so that its units decide nothing
+                A = A / abs(A).max()
+                columns.append((A @ moves).toarray())
+                sizes.append(norms((abs(A) @ abs(moves)).toarray()))
+        lengths = norms(np.reshape(sizes, (-1, len(flat)))) + 1e-300
+        A = np.vstack([np.zeros((len(flat), len(flat))), *columns]) / lengths
+        if not np.isfinite(A).all():
+            return
+        _, singular, Vt = np.linalg.svd(triangulate(A))
+        null = Vt[singular <= 100 * EPS * np.sqrt(d)]
+        loose = [model.names[j] for j in flat[norms(null) > 1e-6]]
+        if loose:
             raise InputError(
                 f"The posterior is improper: the data do not determine {listed(loose)}, and a "
                 "prior is flat. Use Normal priors, or drop a column that repeats others."
             )
-
-    @cached_property
-    def unknowns(self) -> list[Unknown]:
-        """Hints for a scale are PyMC's starting point, and values that give an sd the size of y."""
-        if not self.k:
-            return []
-        reading, targets, found = self.reading, np.log(self._sizes_of_y()), []
-        scalars = reading.function([x for x in reading.graphs if x is not None and x.ndim == 0])
-        ladder = np.exp(np.sinh(np.linspace(-7.2, 7.2, 401)))  # spans float64, finest near 1
-        owners = [x for x in reading.scales for _ in range(x.size)]
-        for j, name in enumerate(reading.scale_names):
-            (low, high), tried = reading.bounds[:, j], np.append(-ladder, ladder)
-            tried, hints = tried[(low < tried) & (tried < high)], []
-            theta = np.where(np.arange(self.k) == j, tried[:, None], self.start)
-            with quiet():
-                for log_sd in np.log(np.abs(list(scalars(theta).values()))):
-                    gaps = np.nan_to_num(np.abs(log_sd[:, None] - targets), nan=np.inf)
-                    if len(np.unique(log_sd)) > 1:
-                        hints += list(tried[gaps.argmin(axis=0)][gaps.min(axis=0) < 10])
-            hints = [self.start[j], *(hints or np.exp(targets))]
-            spikes = [x for x in reading.spikes(owners[j]) if low < x < high]
-            found.append(Unknown(name, low, high, hints, spikes))
-        return found
-
-    def _sizes_of_y(self) -> list[float]:
-        """The rms of each block of y, and of its least-squares residual unless that is rounding."""
-        observed, sizes = [term for term in self.reading.terms if term.observed is not None], []
-        for block in (block for term in observed for block in term.blocks):
-            fixed = np.array([c is None and j < 0 for c, j in block.rows.keys], dtype=bool)
-            y, X = block.rows.columns[:, fixed].sum(axis=1), block.rows.columns[:, ~fixed]
-            X = X / (norms(X) + 1e-300)
-            residual = y - X @ np.linalg.lstsq(X, y)[0]
-            sizes += [norms(x) / np.sqrt(block.count) for x in (y, residual)]
-        return [size for size in sizes if size > 1e-13 * max(sizes)]

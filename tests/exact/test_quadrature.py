@@ -4,6 +4,7 @@ from scipy import integrate as adaptive
 from scipy import special, stats
 
 from bayes_linreg.errors import InputError
+from bayes_linreg.exact.marginals import Moments
 from bayes_linreg.exact.quadrature import Unknown, integrate
 
 LEVELS = np.array([1e-4, 0.025, 0.5, 0.975, 0.9999])
@@ -33,8 +34,17 @@ def chi(dof, unit=1.0):
     return lambda x: np.sum(-(dof + 1) * np.log(x / unit) - dof / 2 * (unit / x) ** 2, axis=1)
 
 
+def marginal_of(found, f):
+    return found.marginal(f if callable(f) else lambda x: x[:, f])[0]
+
+
+def mixture_of(found, given):
+    average = found.average(lambda x: Moments(*given(x)))
+    return average.marginal(), average.errors.max()
+
+
 def scales(count, *hints):
-    return [Unknown(name, hints=hints) for name in "abc"[:count]]
+    return [Unknown(name, hints=hints) for name in "abcd"[:count]]
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +52,7 @@ def hierarchical():
     evidence, weights = regression(*LINE)
     prior = stats.halfnorm(scale=2).logpdf
     found = integrate(lambda x: evidence(x[:, :1], x[:, 1:]) + prior(x).sum(1), scales(2, 1, 2))
-    return found, found.mixture(lambda x: weights(x[:, :1], x[:, 1:]))
+    return found, mixture_of(found, lambda x: weights(x[:, :1], x[:, 1:]))
 
 
 def test_a_heavy_tailed_prior_on_the_noise():
@@ -50,9 +60,9 @@ def test_a_heavy_tailed_prior_on_the_noise():
     found = integrate(
         lambda x: evidence(x, 20) + stats.halfcauchy.logpdf(x[:, 0], 0, 10), scales(1)
     )
-    mixture, error = found.mixture(lambda x: weights(x, 20))
+    mixture, error = mixture_of(found, lambda x: weights(x, 20))
     assert found.log_integral == pytest.approx(-16.56149913, abs=1e-8)
-    assert found.marginal(0).mean == pytest.approx(1.77417759, abs=1e-8)
+    assert marginal_of(found, 0).mean == pytest.approx(1.77417759, abs=1e-8)
     assert mixture.mean == pytest.approx([1.00913912, 1.17651490], abs=1e-8)
     assert mixture.sd == pytest.approx([1.60067951, 0.57920353], abs=1e-8)
     assert mixture[1].interval() == pytest.approx((0.0586367, 2.2972974), abs=1e-7)
@@ -62,7 +72,7 @@ def test_a_heavy_tailed_prior_on_the_noise():
 def test_two_scales_include_the_mass_where_the_prior_sd_vanishes(hierarchical):
     found, (mixture, error) = hierarchical
     assert found.log_integral == pytest.approx(-11.11309565, abs=1e-8)
-    assert found.marginal(lambda x: x).mean == pytest.approx([1.28111369, 1.59890872], abs=1e-8)
+    assert marginal_of(found, lambda x: x).mean == pytest.approx([1.28111369, 1.59890872], abs=1e-8)
     assert mixture.mean == pytest.approx([0.80137188, 1.18920160], abs=1e-8)
     assert mixture.sd == pytest.approx([0.76555342, 0.30369908], abs=1e-8)
     assert error < 1e-6
@@ -72,7 +82,7 @@ def test_two_scales_include_the_mass_where_the_prior_sd_vanishes(hierarchical):
 def test_the_penalty_has_quantiles_but_no_mean(hierarchical):
     found, _ = hierarchical
     evidence, _ = regression(*LINE)
-    penalty = found.marginal(lambda x: (x[:, 0] / x[:, 1]) ** 2)
+    penalty = marginal_of(found, lambda x: (x[:, 0] / x[:, 1]) ** 2)
     assert penalty.mean == penalty.sd == np.inf
     # Brute force in log s and log(σ/s), where the event is a half plane.
     x, weight = special.roots_legendre(300)
@@ -87,10 +97,10 @@ def test_the_penalty_has_quantiles_but_no_mean(hierarchical):
 def test_two_peaks():
     evidence, weights = regression(*LEVEL)
     found = integrate(lambda x: evidence(x, 1) + stats.halfcauchy.logpdf(x[:, 0]), scales(1))
-    mixture, _ = found.mixture(lambda x: weights(x, 1))
+    mixture, _ = mixture_of(found, lambda x: weights(x, 1))
     assert found.log_integral == pytest.approx(-44.15625824, abs=1e-8)
     assert (mixture.mean[0], mixture.sd[0]) == pytest.approx((6.71657739, 3.34947530), abs=1e-8)
-    assert found.marginal(0).cdf(1.5) == pytest.approx(0.685, abs=5e-4)
+    assert marginal_of(found, 0).cdf(1.5) == pytest.approx(0.685, abs=5e-4)
     assert np.ravel(found.peaks["a"]) == pytest.approx([0.25, 0.685, 7, 0.315], rel=0.05)
 
 
@@ -102,7 +112,7 @@ def test_two_narrow_peaks_far_apart(count):
 
     found = integrate(log_density, scales(count, 0.1, 10))
     assert found.log_integral == pytest.approx(0, abs=1e-8)
-    assert found.marginal(0).sf(1) == pytest.approx(0.01, abs=1e-7)
+    assert marginal_of(found, 0).sf(1) == pytest.approx(0.01, abs=1e-7)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3])
@@ -110,7 +120,7 @@ def test_two_narrow_peaks_far_apart(count):
 def test_marginals_against_chi_squared(count, dof, unit):
     found = integrate(chi(dof, unit), scales(count, 30 * unit))
     tolerance = 1e-6 if count < 3 else 1e-4
-    values, last = unit * np.sqrt(dof / stats.chi2.isf(LEVELS, dof)), found.marginal(count - 1)
+    values, last = unit * np.sqrt(dof / stats.chi2.isf(LEVELS, dof)), marginal_of(found, count - 1)
     assert last.cdf(values) == pytest.approx(LEVELS, abs=tolerance)
     assert last.cdf(last.quantile(LEVELS)) == pytest.approx(LEVELS, abs=1e-12)
     squares = dof * (unit / values[1:4]) ** 2
@@ -119,7 +129,7 @@ def test_marginals_against_chi_squared(count, dof, unit):
     variance = (found.nodes[:, 0] / unit) ** 2 - dof / (dof - 2)
     assert abs(found.probabilities @ variance) <= found.error(variance) + 1e-12
     if count > 1:
-        ratio = found.marginal(lambda x: (x[:, 0] / x[:, 1]) ** 2)
+        ratio = marginal_of(found, lambda x: (x[:, 0] / x[:, 1]) ** 2)
         assert ratio.cdf(stats.f.ppf(LEVELS, dof, dof)) == pytest.approx(LEVELS, abs=tolerance)
 
 
@@ -145,7 +155,7 @@ def test_draws_are_continuous_and_follow_the_density(count):
 def test_every_kind_of_support(distribution, hints):
     unknown = Unknown("x", *distribution.support(), hints)
     found = integrate(lambda x: distribution.logpdf(x[:, 0]), [unknown])
-    marginal = found.marginal(0)
+    marginal = marginal_of(found, 0)
     assert found.log_integral == pytest.approx(0, abs=1e-7)
     assert abs(marginal.mean - distribution.mean()) < 1e-6 * distribution.std()
     assert marginal.sd == pytest.approx(distribution.std(), rel=1e-6)
@@ -159,7 +169,7 @@ def test_a_curved_ridge_where_only_the_total_variance_is_known():
     found = integrate(lambda x: radial(np.hypot(*x.T)), scales(2, 1))
     exact = adaptive.quad(lambda r: np.exp(radial(r)) * r * np.pi / 2, 0.5, 3, epsabs=0)[0]
     assert found.log_integral == pytest.approx(np.log(exact), abs=1e-8)
-    angle = found.marginal(lambda x: np.arctan2(*x.T))
+    angle = marginal_of(found, lambda x: np.arctan2(*x.T))
     assert angle.cdf(LEVELS * np.pi / 2) == pytest.approx(LEVELS, abs=1e-6)
 
 
@@ -171,7 +181,7 @@ def test_a_kink_converges_slowly_and_the_error_says_so():
 
 def test_a_function_that_is_not_monotone():
     found = integrate(lambda x: -(x[:, 0] ** 2) / 2, [Unknown("x", -np.inf)])
-    square = found.marginal(lambda x: x[:, 0] ** 2)
+    square = marginal_of(found, lambda x: x[:, 0] ** 2)
     assert square.cdf(stats.chi2.ppf(LEVELS[1:], 1)) == pytest.approx(LEVELS[1:], abs=1e-5)
 
 
@@ -180,8 +190,8 @@ def test_a_function_that_is_not_monotone():
 )
 def test_moments_exist_only_below_the_degrees_of_freedom(dof, finite):
     found = integrate(chi(dof), scales(1))
-    assert found.exists(lambda x: x ** [1, 2]).tolist() == finite
-    mixture, error = found.mixture(lambda x: (np.zeros(len(x)), x[:, 0]))
+    assert list(found.finite_moments(lambda x: x[:, 0])) == finite
+    mixture, error = mixture_of(found, lambda x: (np.zeros(len(x)), x[:, 0]))
     assert np.isfinite([mixture.mean, mixture.sd]).tolist() == finite
     assert mixture.quantile(LEVELS) == pytest.approx(stats.t.ppf(LEVELS, dof), rel=1e-7, abs=1e-9)
     if dof > 2:
@@ -190,7 +200,7 @@ def test_moments_exist_only_below_the_degrees_of_freedom(dof, finite):
 
 def test_a_log_scale_on_the_real_line_has_its_tail_tested_before_it_overflows():
     found = integrate(lambda x: chi(2)(np.exp(x)) + x[:, 0], [Unknown("log σ", -np.inf)])
-    assert found.exists(lambda x: np.exp(x * [1, 2])).tolist() == [True, False]
+    assert list(found.finite_moments(lambda x: np.exp(x[:, 0]))) == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import bayes_linreg as blr
 from bayes_linreg.solver.reader import read
+from bayes_linreg.solver.system import System
 
 pytestmark = pytest.mark.pymc  # each reads a graph, and graphs differ between the generations
 
@@ -125,11 +126,15 @@ def test_three_unknowns_and_no_gaussian_weight():
     assert_allclose(post.marginal("w[1]").interval(), [0.5449787, 1.8609760], atol=3e-4)
 
 
-def test_plain_arrays():
-    arrays = read(build(lambda: observe(X @ w() + 3, sigma() / np.sqrt(v)))).arrays({"sigma": 3})
-    expected = y, X, np.full(5, 3), 3 / np.sqrt(v), [0, 0], [2, 2], np.eye(2) / 2
-    for found, right in zip(arrays, expected, strict=True):
-        assert_allclose(found, right, atol=1e-14)
+def test_the_rows_are_those_of_the_model():
+    model = read(build(lambda: observe(X @ w() + 3, sigma() / np.sqrt(v))))
+    prior, likelihood = model.terms
+    values = model.function([prior.sds, likelihood.sds])(np.array([[3.0]]))
+    assert_allclose(likelihood.observed, y)
+    assert_allclose(likelihood.residuals.at(values, 2).toarray(), np.column_stack([X, 3 - y]))
+    assert_allclose(values[likelihood.sds][0], 3 / np.sqrt(v))
+    assert_allclose(prior.residuals.at(values, 2).toarray(), -np.eye(2, 3))
+    assert_allclose(values[prior.sds][0], [2, 2])
 
 
 def test_rows_are_compressed_once_for_each_sd():
@@ -137,7 +142,7 @@ def test_rows_are_compressed_once_for_each_sd():
     with pm.Model() as model:
         sd = pm.HalfNormal("sigma", shape=2)[np.arange(1000) % 2]
         observe(rows[:, :2] @ w(), sd, rows[:, 2])
-    assert [len(block.rows.columns) for block in read(model).blocks] == [2, 3, 3]
+    assert [len(group.rows) for group in System(read(model).groups, 2).groups] == [2, 3, 3]
 
 
 ORDERED = {"transform": pm.distributions.transforms.ordered, "initval": [0, 1]}
@@ -163,7 +168,7 @@ REFUSED = [
     ("'k' is discrete.*pm.do", lambda: observe(pm.Bernoulli("k", 0.5) * x)),
     ("'w' is constrained", lambda: observe(X @ w(**ORDERED))),
     ("'w' is constrained", lambda: observe(pm.ZeroSumNormal("w", shape=2)[group])),
-    ("5 unknowns.*'w' has a Laplace", lambda: observe(pm.Laplace("w", 0, 1, shape=5))),
+    ("6 unknowns.*'w' has a Laplace", lambda: observe(pm.Laplace("w", 0, 1, shape=5))),
     ("Potential 'p'.*'w'", lambda: (observe(X @ (b := w())), pm.Potential("p", -(b**2)))),
     ("bounds that depend on 'sigma'", lambda: observe(X @ w(), pm.Uniform("s", 0, sigma()))),
     ("positive, finite sd", lambda: observe(X @ w(), x)),
@@ -174,7 +179,12 @@ REFUSED = [
     ("sigma → 0", lambda: observe(X @ w(), values=X @ [0.1, 0.7])),
     ("log_s → -∞", lambda: observe(X @ w() * pt.exp(pm.Flat("log_s")))),
     ("5,000 weights", lambda: observe(pm.Normal("w", shape=5000)[group])),
-    ("too large", lambda: observe(pm.Normal("w", 0, pm.HalfNormal("s"), shape=900)[group])),
+    (
+        "too large",
+        lambda: observe(
+            np.ones((5, 900)) @ pm.Normal("w", 0, sigma(), shape=900), pm.HalfNormal("s")
+        ),
+    ),
     ("broadcast", lambda: observe(scalar("b") * np.ones(10**5), values=np.ones((10**5, 1)))),
 ]
 

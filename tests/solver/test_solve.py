@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayes_linreg as blr
-from bayes_linreg.solver.model import LinearGaussianModel
+from bayes_linreg.solver.system import System
 
 pytestmark = pytest.mark.pymc  # each reads a graph, and graphs differ between the generations
 
@@ -226,10 +226,8 @@ def test_the_summary(solved):
 
 
 def test_a_wrong_reading_is_refused(monkeypatch):
-    right = LinearGaussianModel.system
-    monkeypatch.setattr(
-        LinearGaussianModel, "system", lambda *a: (1.0001 * right(*a)[0], right(*a)[1])
-    )
+    right = System.functions
+    monkeypatch.setattr(System, "functions", lambda *arguments: 1.0001 * right(*arguments))
     with pytest.raises(blr.InputError, match="differs from PyMC's own logp"):
         blr.solve(schools(True))
 

@@ -1,6 +1,7 @@
-"""Integrate a posterior density over one to three scalar unknowns θ, such as σ and s.
+"""Integrate a posterior density over up to four scalar unknowns θ, such as σ and s.
 
 Every function of θ here takes an array with a row for each point and a column for each unknown.
+The error of an average is measured by how much it changes when half of the nodes are dropped.
 """
 
 from __future__ import annotations
@@ -8,242 +9,285 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+from scipy.special import ndtr
 
+from bayes_linreg.data.factor import row_blocks
 from bayes_linreg.data.validation import EPS, Array
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.marginals import (
     Deferred,
+    Entries,
     Marginal,
     Moments,
     NormalMixture,
-    Piece,
     Tabulated,
     mixture_moments,
     normal,
 )
-from bayes_linreg.exact.quadrature import interpolation
-from bayes_linreg.exact.quadrature.grid import MIDDLE, NEGLIGIBLE, Grid
-from bayes_linreg.exact.quadrature.integrand import FLAT, Integrand, Tails, Unknown, find_peaks
+from bayes_linreg.exact.quadrature.grid import Grid
+from bayes_linreg.exact.quadrature.integrand import Function, Integrand, Unknown
+from bayes_linreg.exact.quadrature.interpolation import INTERPOLATION_ERROR, tabulate
+from bayes_linreg.exact.quadrature.peaks import find_peaks, polish
+from bayes_linreg.exact.quadrature.tails import FLAT, Divergent, Finite, Tails
 
-__all__ = ["Divergent", "Quadrature", "Unknown", "integrate"]
+__all__ = ["Average", "Divergent", "Finite", "Quadrature", "Unknown", "integrate"]
 
-TOLERANCE = {1: 1e-8, 2: 5e-7, 3: 3e-4}  # for the change on half the nodes, by number of unknowns
+# By the number of unknowns: the error that is aimed at for θ itself, and for what depends on it.
+TOLERANCE = {1: 1e-8, 2: 5e-7, 3: 3e-4, 4: 5e-4}
+GOAL = {1: 1e-7, 2: 5e-7, 3: 7e-4, 4: 7e-4}
+WORST = 0.02  # with a larger error in θ itself there is no answer worth giving
+MOST_LOST = 1e-6  # of the mass, beside where the density cannot be computed
 MOST_NODES = 150_000
+MOST_MOMENTS = 8e7  # nodes × entries: a grid is not refined for a variable past this
+TESTED_ENTRIES = 6  # have their cdfs tested: those whose normal components overlap least
+TESTED_SCORES = np.array([-2, -0.9, 0.2, 1.1, 2])  # uneven, so as not to fall in step with a grid
 quiet = partial(np.errstate, all="ignore")  # far tails overflow, and are tested for it
 
 
-class Divergent(InputError):
-    """The integral does not converge. `signs` says which way each unknown goes, if it moves."""
-
-    def __init__(self, message: str, signs: dict[str, float] | None = None) -> None:
-        super().__init__(message)
-        self.signs = signs or {}
-
-
+@quiet()
 def integrate(
-    log_density: Callable[[Array], Array], unknowns: Sequence[Unknown], most_nodes: int = MOST_NODES
+    log_density: Function,
+    unknowns: Sequence[Unknown],
+    most_nodes: int = MOST_NODES,
+    log_prior: Function | None = None,
 ) -> Quadrature:
-    """Find the peaks, test the tails, and refine a grid until half of it gives the same answer."""
+    """Find the peaks, test the tails, and refine a grid until half of it gives the same answer.
+
+    `log_prior` is the prior's part of the density. It serves to say why a tail does not fall.
+    """
     if not unknowns:
         return SingleNode(float(log_density(np.empty((1, 0)))[0]))
     integrand = Integrand(log_density, unknowns)
-    with quiet():
-        peaks, heights, sds = find_peaks(integrand)
-        masses = heights + np.log(sds).sum(axis=1)
-        tails = Tails.of(integrand, peaks[masses.argmax()], peaks)
-        if (level := tails.slopes()[:, 0] > -FLAT).any():
-            direction = tails.directions[level.argmax()]
-            raise Divergent(
-                "The posterior is improper: its integral does not converge as "
-                f"{integrand.limits(direction)}. Give that a proper prior, such as a half-normal, "
-                "or add rows.",
-                {x.name: sign for x, sign in zip(unknowns, direction, strict=True)},
-            )
-        kept = masses >= masses.max() - NEGLIGIBLE[len(unknowns)]
-        peaks, sds = peaks[kept], sds[kept]
-        # Each axis is finest at its centre, so that goes to the peak that is narrowest along it.
-        centre, width = np.diag(peaks[sds.argmin(axis=0)]), 5 * sds.min(axis=0)
-        # Steps start at 1.9 sds. Two halvings bring a normal density within the tolerance.
-        step = 1.9 * np.min(sds / np.hypot(width, peaks - centre), axis=0)
-        grid = Grid(integrand, centre, width, step, tails.powers(), most_nodes)
-        grid.seed(peaks)
-        _refine(grid)
-        return Quadrature(grid, tails)
+    peaks = find_peaks(integrand)
+    tails = Tails.of(integrand, peaks)
+    tails.require_convergence(log_prior)
 
-
-def _refine(grid: Grid) -> None:
+    grid = Grid.around(integrand, peaks, tails.powers(), most_nodes)
     while True:
-        p, index = grid.probabilities, grid.index
-        z = index - p @ index
-        z /= np.sqrt(p @ z**2) + 1e-300
-        axes, signs = grid.half_grids()
-        errors = np.abs((signs * p) @ np.column_stack([np.ones(len(p)), z, z**2])).max(axis=1)
-        coarse = axes[errors > TOLERANCE[len(grid.centre)]]
-        # Refining cannot mend a density that is cut off, so give that up early.
-        if not len(coarse) or (len(p) > 5000 and np.max(grid.cut_off() @ p) > 1e-3):
+        p = grid.probabilities
+        z = grid.index - p @ grid.index
+        z /= np.sqrt(p @ z**2)
+        changes = np.abs((grid.signs * p) @ np.column_stack([np.ones(len(p)), z, z**2])).max(axis=1)
+        lost = grid.cut_off @ p
+        hopeless = len(p) > 5000 and lost.max() > 1e3 * MOST_LOST  # more nodes cannot mend that
+        finer = None if hopeless else _refined(grid, changes, TOLERANCE[grid.k])
+        if finer is None:
             break
-        single = coarse[coarse.sum(axis=1) == 1]
-        halved = (single if len(single) else coarse).max(axis=0)
-        if len(p) * 2 ** halved.sum() > grid.most_nodes or np.abs(index).max() > MIDDLE // 4:
-            break
-        grid.halve(halved)
-    lost = grid.cut_off() @ p
-    if lost.max() > 1e-6:
-        direction = np.where(lost.max(axis=0) > 1e-6, np.sign(lost[1] - lost[0]), 0)
+        grid = finer
+
+    if lost.max() > MOST_LOST:
+        direction = np.where(lost.max(axis=0) > MOST_LOST, np.sign(lost[1] - lost[0]), 0)
         raise InputError(
-            f"The posterior does not die away as {grid.integrand.limits(direction)}: it is "
-            "improper, or is cut off inside its prior's support. Use a proper prior, with bounds."
+            f"The posterior still has mass where it can no longer be computed, as "
+            f"{integrand.limits(direction) or integrand.names}. Its tail may be too heavy, or the "
+            "model may be undefined there. Use a prior with a lighter tail, or with bounds."
         )
-    if errors.max() > 0.02:
+    if not changes.max() <= WORST:
         raise grid.too_rough()
+    return Quadrature(grid, tails)
+
+
+def _refined(grid: Grid, changes: Array, tolerance: float) -> Grid | None:
+    """A finer grid, if the change on some half grid is too large and there is room for one."""
+    coarse = grid.half_grids[~(changes <= tolerance)]
+    if not len(coarse):
+        return None
+    # A single axis that is too coarse also spoils the chequerboards that involve it.
+    single = coarse[coarse.sum(axis=1) == 1]
+    axes = single.max(axis=0) if len(single) else coarse.max(axis=0)
+    return grid.halved(axes) if grid.can_halve(axes) else None
+
+
+class Average(NamedTuple):
+    """A variable that is normal given θ, averaged over θ."""
+
+    quadrature: Quadrature  # the one that was used, which may have been refined for it
+    at_nodes: Moments
+    moments: Moments
+    errors: Array  # for each entry, of its mean, sd and quantiles, in its own sds
+
+    def marginal(self) -> Marginal:
+        p = self.quadrature.probabilities
+        accuracy = GOAL.get(len(self.quadrature.unknowns), 0.0) / 100
+        return NormalMixture(p, *self.at_nodes, self.moments, accuracy)
+
+
+class Peak(NamedTuple):
+    """One peak in the posterior of an unknown."""
+
+    place: float
+    probability: float
 
 
 class Quadrature:
     """The posterior of θ, as `nodes` with `probabilities`, and the log of its normaliser."""
 
     def __init__(self, grid: Grid, tails: Tails) -> None:
-        self._grid, self._tails = grid, tails
+        self._grid = grid
+        self._tails = tails
         self.unknowns = grid.integrand.unknowns
-        kept = (grid.margin > 0) & (grid.probabilities > 0)
-        self.nodes = grid.integrand.values(grid.stretch(grid.index[kept]))
-        self.probabilities = grid.probabilities[kept] / grid.probabilities[kept].sum()
         self.log_integral = grid.log_integral
-        self._signs = grid.half_grids()[1][:, kept]
-        # The outermost nodes outweigh the tail beyond them, unless it could not be computed.
-        edge = (grid.margin < 2) + 10 * grid.cut_off().any(axis=(0, 1))
-        self._uncertain = edge[kept] + EPS * (100 + np.abs(grid.heights[kept]))  # and rounding
+        kept = (grid.margin > 0) & (grid.probabilities > 0)
+        self.nodes = grid.values(grid.index[kept])
+        self.probabilities = grid.probabilities[kept] / grid.probabilities[kept].sum()
+        self._signed = grid.signs[:, kept] * self.probabilities
 
-    def error(self, values: Any) -> Any:
-        """A bound on the error of E[values], given at the nodes: its change on half of them.
-
-        The whole grid is usually far better. A bound on the tails left out is added.
-        """
-        terms = np.moveaxis(np.asarray(values, dtype=float), 0, -1) * self.probabilities
-        return np.abs(terms @ self._signs.T).max(axis=-1) + np.abs(terms) @ self._uncertain
-
-    def exists(self, f: Callable[[Array], Array], power: float = 1) -> Any:
-        """Whether E|f(θ)|^power is finite, for each entry of f, judged by the tails."""
-        with quiet():
-            return self._tails.moments_exist(f, [power])[0]
-
-    def mixture(
-        self,
-        conditional: Callable[[Array], tuple[Array, Array]],
-        at_nodes: tuple[Array, Array] | None = None,
-    ) -> tuple[NormalMixture, float]:
-        """The marginal of a variable that is normal given θ, and its largest error, in sds.
-
-        `conditional(θ)` gives the means and sds. Pass them `at_nodes` if they are at hand.
-        """
-        with quiet():
-            means, sds = at_nodes or conditional(self.nodes)
-            has_mean, has_sd = self._tails.moments_exist(
-                lambda x: np.hypot(*conditional(x)), [1, 2]
-            )
-            mean, sd = mixture_moments(self.probabilities, means, sds)
-            z, spread = (means - mean) / sd, sds / sd
-            errors = np.maximum(self.error(z), self.error(z * z + spread * spread - 1) / 2)
-            # Rounding alone separates the nodes' means when the sd is as small as this.
-            counted = has_sd & (sd > 1e-13 * np.abs(mean))
-            error = max(np.max(errors, where=counted, initial=0), self.error(np.ones(len(z))))
-        mean, sd = np.where(has_mean, mean, np.nan), np.where(has_sd, sd, np.inf)
-        return NormalMixture(self.probabilities, means, sds, Moments(mean, sd)), float(error)
-
-    def marginal(self, of: int | Callable[[Array], Array]) -> Marginal:
-        """The marginal of the unknown at this position, or of each entry of a function of θ."""
-        f = of if callable(of) else partial(np.take, indices=of, axis=1)
-        with quiet():
-            values, (has_mean, has_sd) = f(self.nodes), self._tails.moments_exist(f, [1, 2])
-            mean, sd = mixture_moments(self.probabilities, values)
-            # A variable of one sign has an infinite mean, where one of both signs has none.
-            missing = np.where(np.all(values >= 0, axis=0), np.inf, np.nan)
-            mean, sd = np.where(has_mean, mean, missing), np.where(has_sd, sd, np.inf)
-        moments = Moments(mean, sd)
-        return Deferred(moments, partial(self._tabulate, f, moments), 1)
-
-    @quiet()
-    def _tabulate(self, f: Callable[[Array], Array], moments: Moments, entries: Any) -> Marginal:
-        def table(entry: int) -> list[Piece]:
-            return interpolation.tabulate(self._grid, lambda x: f(x).reshape(len(x), -1)[:, entry])
-
-        chosen = Moments(np.ravel(moments.mean)[entries], np.ravel(moments.sd)[entries])
-        return Tabulated(chosen, [table(entry) for entry in entries])
+        # What lies beyond the outermost nodes weighs less than they do. But where the density
+        # could not be computed, the tail may fall as slowly as FLAT.
+        spacing = grid.width * grid.step * np.cosh(grid.index[kept] * grid.step)
+        beyond = np.max(grid.cut_off[:, :, kept].any(axis=0).T / (FLAT * spacing), axis=1)
+        rounding = EPS * (100 + np.abs(grid.heights[kept]))
+        self._uncertain = ((grid.margin[kept] < 1.5) + beyond + rounding) * self.probabilities
 
     @property
     def centre(self) -> Array:
         """The most probable node."""
         return self.nodes[self.probabilities.argmax()]
 
+    def error(self, values: Array) -> Array:
+        """A bound on the error of E[values], for each column of values at the nodes.
+
+        The whole grid is usually far better than the half grids that measure it.
+        """
+        return np.abs(self._signed @ values).max(axis=0) + self._uncertain @ np.abs(values)
+
+    @property
+    def integral_error(self) -> float:
+        """A bound on the error of `log_integral`."""
+        return float(self.error(np.ones(len(self.nodes))))
+
     @quiet()
-    def maximise(self, f: Callable[[Array], Array], more: Array | None = None) -> Array | None:
+    def finite_moments(self, size: Function) -> Finite:
+        """Whether each entry of a function of θ has a mean and an sd, judged by the tails."""
+        return self._tails.finite_moments(size)
+
+    @quiet()
+    def average(self, given: Callable[[Array], Moments]) -> Average:
+        """Average a variable over θ, on a finer grid if it needs one.
+
+        `given(θ)` is the variable's mean and sd. With an sd of 0 it is a function of θ.
+        """
+        finite = self.finite_moments(lambda theta: np.hypot(*given(theta)))
+        quadrature = self
+        while True:
+            average, changes = quadrature._average(given(quadrature.nodes), finite)
+            finer = _refined(quadrature._grid, changes, GOAL[self._grid.k])
+            if finer is None or len(finer.keys) * finite.sd.size > MOST_MOMENTS:
+                return average
+            quadrature = Quadrature(finer, self._tails)
+
+    def _average(self, at_nodes: Moments, finite: Finite) -> tuple[Average, Array]:
+        """The average on this grid, and the largest change in it on each half grid."""
+        p = self.probabilities
+        shape = finite.sd.shape
+        means = at_nodes.mean.reshape(len(p), -1)
+        sds = np.broadcast_to(at_nodes.sd, at_nodes.mean.shape).reshape(len(p), -1)
+        mean, sd, errors = np.zeros((3, finite.sd.size))
+        changes = np.zeros(len(self._signed))
+
+        def test(values: Array, entries: Entries) -> None:
+            """E[values] is the error of these entries, in sds."""
+            change = np.nan_to_num(np.abs(self._signed @ values), nan=np.inf)
+            np.maximum(changes, change.max(axis=1, initial=0), out=changes)
+            np.maximum.at(errors, entries, change.max(axis=0) + self._uncertain @ np.abs(values))
+
+        top = p.argmax()
+        has_mean = finite.mean.ravel()
+        has_sd = finite.sd.ravel()
+        unit = np.empty(len(mean))  # the sd or, where that is infinite, a typical distance
+        for block in row_blocks(len(mean), len(p)):
+            mean[block], sd[block] = mixture_moments(p, means[:, block], sds[:, block])
+            unit[block] = sd[block]
+            for entry in block.start + np.flatnonzero(~has_sd[block]):
+                distances = np.hypot(means[:, entry] - means[top, entry], sds[:, entry])
+                unit[entry] = np.quantile(distances, 0.68, weights=p, method="inverted_cdf")
+
+            # Rounding alone separates the nodes' means when the sd is as small as this.
+            varies = ~(unit[block] <= 1e3 * EPS * np.abs(means[top, block]))
+            entries = block.start + np.flatnonzero(varies & has_mean[block])
+            z = (means[:, entries] - mean[entries]) / unit[entries]
+            test(z, entries)
+            squares = z**2 + (sds[:, entries] / unit[entries]) ** 2
+            test(np.where(has_sd[entries], squares - 1, 0.0) / 2, entries)
+
+        # Components that are narrow beside the gaps between them would make the cdf a staircase.
+        overlap = np.where(sds[top] > 1e3 * EPS * np.abs(means[top]), sds[top] / unit, np.inf)
+        for entry in np.argsort(overlap)[: min(TESTED_ENTRIES, np.isfinite(overlap).sum())]:
+            points = means[top, entry] + unit[entry] * TESTED_SCORES
+            cdfs = ndtr((points - means[:, [entry]]) / sds[:, [entry]])
+            densities = np.exp(-(TESTED_SCORES**2) / 2) / np.sqrt(2 * np.pi)
+            test(np.nan_to_num(cdfs - p @ cdfs) / densities, np.full(len(points), entry))
+
+        # A variable of one sign has an infinite mean, where one of both signs has none.
+        positive = np.all((means >= 0) & (sds == 0), axis=0).reshape(shape)
+        moments = Moments(
+            np.where(finite.mean, mean.reshape(shape), np.where(positive, np.inf, np.nan)),
+            np.where(finite.sd, sd.reshape(shape), np.inf),
+        )
+        errors = np.nan_to_num(errors, nan=np.inf).reshape(shape)
+        return Average(self, at_nodes, moments, errors), changes
+
+    def marginal(self, f: Function) -> tuple[Marginal, Array]:
+        """The marginal of each entry of a function of θ, and its error in sds."""
+        quadrature, _, moments, errors = self.average(lambda theta: Moments(f(theta), 0.0))
+        marginal = Deferred(moments, partial(quadrature._tabulated, f, moments), 1)
+        return marginal, errors + INTERPOLATION_ERROR
+
+    @quiet()
+    def _tabulated(self, f: Function, moments: Moments, entries: Entries) -> Marginal:
+        def entry_of(j: int, theta: Array) -> Array:
+            return f(theta).reshape(len(theta), -1)[:, j]
+
+        chosen = Moments(np.ravel(moments.mean)[entries], np.ravel(moments.sd)[entries])
+        return Tabulated(chosen, [tabulate(self._grid, partial(entry_of, j)) for j in entries])
+
+    @quiet()
+    def maximise(self, f: Function, more: Array | None = None) -> Array | None:
         """The θ at which f peaks, from the best of the nodes and of `more`. None if on a bound."""
-        k = len(self.unknowns)
-        line = Integrand(f, self.unknowns)
-
-        def on_line(theta: Array) -> Array:
-            return np.column_stack([x.to_line(theta[:, j]) for j, x in enumerate(self.unknowns)])
-
-        u = on_line(self.nodes)
-        sd = mixture_moments(self.probabilities, u).sd.clip(max=1)
-        tried = u[:: 1 + len(u) // 300]
+        line = self._grid.integrand
+        u = line.on_line(self.nodes)
+        sds = mixture_moments(self.probabilities, u).sd.clip(max=1)
+        starts = u[:: 1 + len(u) // 300]
         if more is not None:
-            tried = np.vstack([tried, on_line(more)])
-        tried = tried[np.isfinite(tried).all(axis=1)]
-        start = tried[f(line.values(tried)).argmax()]
+            starts = np.vstack([starts, line.on_line(more)])
+        starts = starts[np.isfinite(starts).all(axis=1)]
+        start = starts[f(line.values(starts)).argmax()]
+        peak = polish(lambda points: f(line.values(points)), start, sds)
+        return None if peak is None else line.values(peak[None])[0]
 
-        def heights(z: Array) -> Array:
-            return f(line.values(start + sd * z))
-
-        def depth(z: Array) -> tuple[float, Array]:
-            """Minus the height at z sds from the start, and its gradient to fourth order."""
-            steps = np.multiply.outer([0, -2, -1, 1, 2], 0.005 * np.eye(k))
-            around = heights((z + steps).reshape(-1, k)).reshape(5, k)
-            return -around[0, 0], -np.array([0, 1, -8, 8, -1]) @ around / 0.06
-
-        z = optimize.minimize(depth, np.zeros(k), jac=True, options={"maxiter": 50}).x
-        # Comparing heights finds only half of the digits. The gradient finds the rest.
-        z = optimize.root(lambda z: depth(z + 1)[1], z - 1).x + 1
-        lowest, gradient = depth(z)
-        around = heights(z + np.vstack([np.eye(k), -np.eye(k)]))
-        if np.abs(gradient).max() < 1e-5 + 1e3 * EPS * abs(lowest) and np.all(
-            around < -lowest - 1e-3
-        ):
-            return line.values((start + sd * z)[None])[0]
-        return None
-
+    @quiet()
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Independent draws of θ, one a row. They are continuous, and not only nodes."""
-        with quiet():
-            return interpolation.draw(self._grid, count, rng)
+        return self._grid.draw(count, rng)
 
     @cached_property
-    def peaks(self) -> dict[str, list[tuple[float, float]]]:
-        """For each unknown, the place and probability of each peak with 0.1% of the mass or more.
+    @quiet()
+    def peaks(self) -> dict[str, list[Peak]]:
+        """For each unknown, its peaks that hold 0.1% of the mass or more.
 
-        Peaks are those of the density of u, which for a scale is its log. Between two of them
-        the density falls below half of the lower.
+        They are those of the density of u, which for a scale is its log. Between two of them the
+        density falls below half of the lower.
         """
-        grid, found = self._grid, {}
+        grid = self._grid
+        found = {}
         for axis, unknown in enumerate(self.unknowns):
             index, which = np.unique(grid.index[:, axis], return_inverse=True)
+            places = grid.values(np.repeat(index[:, None], grid.k, axis=1))[:, axis]
             mass = np.bincount(which, grid.probabilities)
             density = mass / np.cosh(index * grid.step[axis])
-            rim = np.minimum(
-                np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]
-            )
-            valleys = np.flatnonzero(np.diff(density < rim / 2)).reshape(-1, 2) + 1
+            highest_before = np.maximum.accumulate(density)
+            highest_after = np.maximum.accumulate(density[::-1])[::-1]
+            is_low = density < np.minimum(highest_before, highest_after) / 2
+            valleys = np.flatnonzero(np.diff(is_low)).reshape(-1, 2) + 1
             cuts = [0, *(a + density[a:b].argmin() for a, b in valleys), len(mass)]
-            with quiet():
-                places = unknown.from_line(grid.stretch(index[:, None])[:, axis])[0]
-            found[unknown.name] = [
-                (float(places[a + density[a:b].argmax()]), float(mass[a:b].sum()))
+            peaks = [
+                Peak(float(places[a + density[a:b].argmax()]), float(mass[a:b].sum()))
                 for a, b in pairwise(cuts)
-                if mass[a:b].sum() > 1e-3
             ]
+            found[unknown.name] = [peak for peak in peaks if peak.probability > 1e-3]
         return found
 
 
@@ -252,19 +296,23 @@ class SingleNode(Quadrature):
 
     def __init__(self, log_integral: float) -> None:
         self.unknowns = ()
+        self.log_integral = log_integral
         self.nodes = np.empty((1, 0))
         self.probabilities = np.ones(1)
-        self.log_integral = log_integral
         self.peaks = {}
 
-    def mixture(self, conditional: Any, at_nodes: Any = None) -> tuple[NormalMixture, float]:
-        means, sds = conditional(self.nodes)
-        return normal(means[0], sds[0]), 0.0
+    def error(self, values: Array) -> Array:
+        return np.zeros(values.shape[1:])
 
-    def marginal(self, of: Any) -> Marginal:
-        return normal(of(self.nodes)[0], 0)
+    def average(self, given: Callable[[Array], Moments]) -> Average:
+        means, sds = given(self.nodes)
+        return Average(self, Moments(means, sds), Moments(means[0], sds[0]), self.error(means))
 
-    def maximise(self, f: Callable[[Array], Array], more: Array | None = None) -> Array:
+    def marginal(self, f: Function) -> tuple[Marginal, Array]:
+        values = f(self.nodes)
+        return normal(values[0], 0), self.error(values)
+
+    def maximise(self, f: Function, more: Array | None = None) -> Array:
         return self.centre
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:

@@ -1,34 +1,84 @@
-"""The density between the nodes of a grid, for cdfs and for continuous draws."""
+"""The density between the nodes of a grid, for the cdf of a function of θ."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from bayes_linreg.data.validation import Array
+from bayes_linreg.data.validation import EPS, Array
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.marginals import Piece
-from bayes_linreg.exact.quadrature.grid import Grid
+from bayes_linreg.exact.quadrature.grid import Grid, Integers
+from bayes_linreg.exact.quadrature.integrand import Function
 
-MOST_CELLS = 2**24
+MOST_CELLS = 2**24  # before interpolation
+FINE_CELLS = 2**22  # after it
+# How many points are put in each step, by the number of axes that a function depends on.
+FACTORS = {1: [1024], 2: [4, 256], 3: [1, 1, 16], 4: [1, 1, 1, 8]}
+INTERPOLATION_ERROR = 3e-7  # in sds: that of straight lines between points so close
+IGNORED = 1e-9  # an axis with a smaller share in a function's changes gives it only rounding
 
 
-def _masses(grid: Grid, axes: Sequence[int]) -> tuple[Array, Any]:
-    """The probabilities as an array over these axes, and the grid's index of its first corner."""
-    p = grid.probabilities
-    index, p = grid.index[p > 1e-16][:, axes], p[p > 1e-16]
+class Masses(NamedTuple):
+    """Probabilities as an array over some axes of the grid."""
+
+    array: Array
+    corner: Integers  # the grid's coordinates of its first entry
+
+
+def tabulate(grid: Grid, f: Function) -> list[Piece]:
+    """The distribution of f(θ), as a piece for each line of the grid along which f is monotone.
+
+    Axes that f ignores are summed out. The lines follow the axis along which f changes most.
+    """
+    axes = _axes_of(grid, f)
+    if not axes:
+        value = f(grid.values(grid.index[[grid.probabilities.argmax()]]))
+        return [Piece(np.repeat(value, 2), np.array([0.0, 1.0]), np.full(2, np.inf))]
+    masses, corner = _masses(grid, axes)
+    *factors, last = FACTORS[len(axes)]
+    last = int(np.clip(FINE_CELLS // (masses.size * np.prod(factors)), 1, last))
+    fine = _upsample(masses, [*factors, last])
+
+    lines = np.argwhere(fine.sum(axis=-1) > 1e-12)  # the rest hold too little to show in a cdf
+    index = np.zeros((len(lines), fine.shape[-1], grid.k))
+    index[..., axes[:-1]] = (corner[:-1] + lines / factors)[:, None]
+    index[..., axes[-1]] = corner[-1] + np.arange(fine.shape[-1]) / last
+    pieces = []
+    for line, points in zip(lines, index, strict=True):
+        pieces += _monotone_pieces(f(grid.values(points)), fine[tuple(line)])
+    total = sum(piece.mass_below[-1] for piece in pieces)
+    return [Piece(values, below / total, density / total) for values, below, density in pieces]
+
+
+def _axes_of(grid: Grid, f: Function) -> list[int]:
+    """The axes that f depends on, with the one along which it changes most last."""
+    some = np.flatnonzero(grid.probabilities > EPS)
+    some = some[:: 1 + len(some) // 5000]
+    index = grid.index[some]
+    values = f(grid.values(index))
+    changes = np.array([np.abs(f(grid.values(index + step)) - values) for step in np.eye(grid.k)])
+    changes = np.where(changes > 100 * EPS * np.abs(values), changes, 0.0)
+    shares = np.nan_to_num(changes / changes.sum(axis=0)) @ grid.probabilities[some]
+    return [axis for axis in np.argsort(shares).tolist() if shares[axis] > IGNORED * shares.max()]
+
+
+def _masses(grid: Grid, axes: Sequence[int]) -> Masses:
+    counted = grid.probabilities > 0
+    index = grid.index[counted][:, axes]
     corner = index.min(axis=0) - 1
     shape = (index.max(axis=0) - corner + 2) | 1  # odd, so that there is no Nyquist term
     if np.prod(shape, dtype=float) > MOST_CELLS:
         raise InputError("The posterior of the scales lies along too thin a ridge to tabulate.")
     cells = np.ravel_multi_index(tuple((index - corner).T), shape)
-    return np.bincount(cells, p, shape.prod()).reshape(shape), corner
+    array = np.bincount(cells, grid.probabilities[counted], shape.prod())
+    return Masses(array.reshape(shape), corner)
 
 
-def _upsample(masses: Array, factors: Any) -> Array:
+def _upsample(masses: Array, factors: Sequence[int]) -> Array:
     """Fourier interpolation of the square root, which is smoother and keeps the result positive."""
     root = np.sqrt(masses)
     for axis, factor in enumerate(factors):
@@ -37,49 +87,10 @@ def _upsample(masses: Array, factors: Any) -> Array:
     return root**2 / np.sum(root**2)
 
 
-def draw(grid: Grid, count: int, rng: np.random.Generator) -> Array:
-    """Independent draws of the unknowns: a small cell by its mass, then a point within it."""
-    masses, corner = _masses(grid, range(len(grid.centre)))
-    factor = int(np.clip((2**21 / masses.size) ** (1 / masses.ndim), 1, 64 // masses.ndim**2))
-    fine = _upsample(masses, [factor] * masses.ndim)
-    cells = np.unravel_index(rng.choice(fine.size, count, p=fine.ravel()), fine.shape)
-    index = corner + (np.column_stack(cells) + rng.uniform(-0.5, 0.5, (count, fine.ndim))) / factor
-    return grid.integrand.values(grid.stretch(index))
-
-
-def tabulate(grid: Grid, f: Callable[[Array], Array]) -> list[Piece]:
-    """The distribution of f(θ), as a piece for each line of the grid along which f is monotone.
-
-    Axes that f ignores are summed out. The lines follow the axis along which f changes most.
-    """
-
-    def at(index: Any) -> Array:
-        return f(grid.integrand.values(grid.stretch(index)))
-
-    k, index, p = len(grid.centre), grid.index, grid.probabilities
-    index, p = index[p > 1e-16], p[p > 1e-16]
-    changes = np.nan_to_num([np.abs(at(index + step) - at(index)) for step in np.eye(k)])
-    shares = np.nan_to_num(changes / changes.sum(axis=0)) @ p
-    axes = [axis for axis in np.argsort(shares) if shares[axis] > 0]
-    if not axes:
-        return [Piece(np.repeat(at(index[:1]), 2), np.array([0.0, 1.0]), np.full(2, np.inf))]
-    masses, corner = _masses(grid, axes)
-    factors = {1: [256], 2: [4, 64], 3: [1, 1, 8]}[len(axes)]
-    factors[-1] = int(np.clip(2**21 // (masses.size * np.prod(factors[:-1])), 1, factors[-1]))
-    fine = _upsample(masses, factors)
-    pieces = []
-    for line in np.argwhere(fine.sum(axis=-1) > 1e-12):
-        mass = fine[tuple(line)]
-        index = np.zeros((len(mass), k))
-        index[:, axes[:-1]] = corner[:-1] + line / factors[:-1]
-        index[:, axes[-1]] = corner[-1] + np.arange(len(mass)) / factors[-1]
-        pieces += _monotone_pieces(at(index), mass)
-    total = sum(mass[-1] for _, mass, _ in pieces)
-    return [Piece(values, mass / total, density / total) for values, mass, density in pieces]
-
-
 def _monotone_pieces(values: Array, mass: Array) -> list[Piece]:
-    values, mass = values[np.isfinite(values)], mass[np.isfinite(values)]
+    """Cut a line, with a value and a mass at each point, wherever the values turn."""
+    mass = mass[np.isfinite(values)]
+    values = values[np.isfinite(values)]
     if len(values) < 2:
         return []
     # The trapezoid rule up to each point, with the Euler-Maclaurin correction.
@@ -91,6 +102,8 @@ def _monotone_pieces(values: Array, mass: Array) -> list[Piece]:
     turns = moving[1:][np.diff(signs[moving]) != 0]
     pieces = []
     for start, end in pairwise([0, *turns, len(values) - 1]):
-        run = np.arange(start, end + 1)[:: 1 if values[start] <= values[end] else -1]
+        run = np.arange(start, end + 1)
+        if values[start] > values[end]:
+            run = run[::-1]
         pieces.append(Piece(values[run], np.abs(below[run] - below[run[0]]), density[run]))
     return pieces
