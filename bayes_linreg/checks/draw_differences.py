@@ -9,6 +9,8 @@ import numpy as np
 
 from bayes_linreg.checks.joint import EXACT_DRAWS, exact_draws
 from bayes_linreg.checks.monte_carlo import DrawTests
+from bayes_linreg.checks.reported import reported
+from bayes_linreg.checks.scores import normal_scores
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import listed
 from bayes_linreg.exact.marginals import Marginal
@@ -80,12 +82,14 @@ class Summaries:
 
 def _wrong_moments(post: Posterior, draws: Draws, tests: DrawTests) -> Iterator[str]:
     """Describe the worst mean and the worst sd, and list the others that are off."""
-    names = [*post.names, *draws.scales]
-    z = np.dstack([tests.scores.weights, tests.scores.scales])
+    variables = reported(post, draws.weights, draws.scales)
+    entries = [(x, i) for x in variables for i in range(len(x.labels))]
+    names = [x.labels[i] for x, i in entries]
+    z = np.dstack([normal_scores(x.marginal, x.values) for x in variables])
 
     def summaries(j: int) -> Summaries:
-        exact = post.marginals[j] if j < len(post.names) else post.scales[names[j]]
-        return Summaries.of(exact, draws.stacked[..., j])
+        x, i = entries[j]
+        return Summaries.of(x.marginal[i], x.values[..., i])
 
     def others(columns: list[int]) -> str:
         if not columns:

@@ -75,6 +75,8 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 
 def _from_arviz(tree: xr.DataTree | xr.Dataset, post: Posterior) -> NamedDraws:
+    import xarray as xr  # slow to import
+
     group = tree["posterior"] if "posterior" in tree else tree  # noqa: SIM401
     variables = {}
     for name, variable in getattr(group, "data_vars", {}).items():
@@ -89,6 +91,11 @@ def _from_arviz(tree: xr.DataTree | xr.Dataset, post: Posterior) -> NamedDraws:
     declared = {}
     if not isinstance(post, RegressionPosterior):
         solved = cast("ModelPosterior", post)  # importing it would load PyMC
+        variables = dict(solved.complete(xr.Dataset(variables)).data_vars)
+        if solved.reading.from_bambi:  # its group effects are judged through their offsets
+            for x in solved.reading.weights:
+                if x.name.endswith("_offset") and x.name in variables:
+                    variables.pop(x.name.removesuffix("_offset"), None)
         declared = {x.name: x for x in (*solved.reading.weights, *solved.reading.scales)}
 
     named: NamedDraws = {}

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from bayes_linreg.checks.reported import reported
 from bayes_linreg.data.validation import Array
 from bayes_linreg.display import Table
 from bayes_linreg.exact.marginals import Moments
@@ -201,16 +202,17 @@ class Report(Analysis):
         Returns
         -------
         Table
-            A row for each weight, and then for each scale that was drawn.
+            A row for each weight and for each scale that was drawn. A Bambi model's have the
+            names of its own summary.
         """
         assert self.posterior
-        scales = [self.scales[name] for name in self.scale_samples]
-        drawn = _moments(np.dstack([self.samples, *self.scale_samples.values()]))
+        variables = reported(self.posterior, self.samples, self.scale_samples)
+        drawn = _moments(np.dstack([x.values for x in variables]))
         columns: dict[str, Any] = {
-            "variable": [*self.names, *self.scale_samples],
-            "exact mean": [*self.posterior.mean, *(scale.mean for scale in scales)],
+            "variable": [label for x in variables for label in x.labels],
+            "exact mean": np.concatenate([x.marginal.mean for x in variables]),
             "draws' mean": drawn.mean,
-            "exact sd": [*self.posterior.sd, *(scale.sd for scale in scales)],
+            "exact sd": np.concatenate([x.marginal.sd for x in variables]),
             "draws' sd": drawn.sd,
         }
         return Table(columns)

@@ -39,13 +39,13 @@ class Scores(NamedTuple):
         if not post.scales:  # the posterior is Gaussian
             return cls((w - post.mean) / post.sd, post.whiten(w), no_columns)
 
-        each_scale = [_normal_scores(post.scales[name], x) for name, x in draws.scales.items()]
+        each_scale = [normal_scores(post.scales[name], x) for name, x in draws.scales.items()]
         scales = np.dstack([no_columns, *each_scale])
         among_scales = joint.among_scales(post, draws)
         if not post.names:
             return cls(no_columns, no_columns, scales, among_scales)
 
-        weights = _normal_scores(post.marginals, w)
+        weights = normal_scores(post.marginals, w)
         in_support = np.all(np.abs(scales) < LARGEST_SCORE)
         if not (in_support and draws.scales.keys() >= set(post.free_scales)):
             products = joint.against_exact_draws(post, draws)
@@ -60,7 +60,7 @@ class Scores(NamedTuple):
         return np.dstack([self.weights, self.whitened, self.scales])
 
 
-def _normal_scores(marginal: Marginal, values: Array) -> Array:
+def normal_scores(marginal: Marginal, values: Array) -> Array:
     """Φ⁻¹(F(x)) for the exact cdf F, which is slow to evaluate for a mixture.
 
     So F is evaluated at a few of the sorted draws. Right draws that lie between two of those are

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
+import xarray as xr
 
 import bayes_linreg as blr
 from bayes_linreg.checks.judge import judge
@@ -109,3 +110,25 @@ def test_a_prior_that_was_left_out_is_named(known):
         draws = {"w": drawn["w"], "variance": drawn["noise_sd"] ** 2}
     report = blr.check_draws(draws, blr.solve(model))
     assert report.diagnosis[0] == "The draws match what you get when the prior is left out."
+
+
+def test_what_bambi_fits_by_default_is_judged_in_its_own_names():
+    bambi = pytest.importorskip("bambi")
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"j": np.tile(list("abc"), 30), "k": np.repeat(list("pqrstu"), 15)})
+    effects = rng.normal(size=(6, 3)) * 2
+    frame["y"] = effects[np.arange(90) // 15, np.arange(90) % 3] + 2 * rng.normal(size=90)
+    sd = bambi.Prior("Normal", mu=0, sigma=bambi.Prior("Gamma", mu=2, sigma=0.3))
+    model = bambi.Model("y ~ 1 + (0 + C(j)|k)", frame, priors={"C(j)|k": sd})
+    fitted = model.fit(tune=300, chains=2, cores=1, random_seed=0, progressbar=False)
+    post = blr.solve(model)
+
+    report = blr.check_draws(fitted, post)
+    assert (report.verdict, report.unjudged) == ("pass", ()), report
+    assert "_offset" not in repr(report)
+
+    draws = xr.Dataset(dict(fitted["posterior"].data_vars))
+    draws["C(j)|k"] = draws["C(j)|k"] + 0.5 * (draws["k__factor_dim"] == "q")
+    report = blr.check_draws(draws, post)
+    assert report.verdict == "fail"
+    assert report.diagnosis[0].startswith("The mean of 'C(j)|k[q, ")
