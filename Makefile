@@ -28,6 +28,7 @@ node_modules/.package-lock.json: package.json package-lock.json
 docs: $(VENV)/.has-docs node_modules/.package-lock.json
 	$(BIN)/python -m docs.site.gather build/source
 	$(BIN)/python -m sphinx --quiet --conf-dir docs/site build/source build/html $(ARGS)
+	$(BIN)/python -m docs.site.links build/html
 	@echo "Open build/html/index.html"
 
 figures: $(VENV)/.has-base

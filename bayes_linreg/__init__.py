@@ -48,5 +48,8 @@ Examples
 
 import lazy_loader
 
+from bayes_linreg.libraries import naming_versions
+
 # The public names stand in __init__.pyi. Each loads on first use, since PyMC takes seconds.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__ = naming_versions()(__getattr__)

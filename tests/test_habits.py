@@ -19,6 +19,10 @@ CALLS = {
     "cross_validate": ([], {"penalties": [1, 2]}),
     "risk": ([[1, 1], 3, [1]], {}),
     "posterior": ([3, 2], {}),
+    "fit": ([], {"noise_sd": 3}),
+    "check": ([3, 2], {}),
+    "build_model": ([3, 2], {}),
+    "explore": ([3, 2], {}),
 }
 
 
@@ -32,6 +36,13 @@ def test_x_and_y_in_place_of_a_dataset(name):
         assert (f"textbook.{name}" in str(error.value)) == hasattr(blr.textbook, name)
     with pytest.raises(blr.InputError, match=r"Pass Dataset\(X, y\)"):
         function(X=X, y=y, **kwargs)
+
+
+def test_x_and_y_after_another_argument(five):
+    with pytest.raises(blr.InputError, match=r"Pass Dataset\(X, y\)"):
+        blr.check_weights([1, 1], X, y, 3, 2)
+    with pytest.raises(blr.InputError, match=r"Pass Dataset\(X, y\)"):
+        blr.posterior(five, 3, 2).update(X, y)
 
 
 def test_the_check_for_x_and_y_changes_nothing_else(five):

@@ -1,11 +1,13 @@
 """Sphinx's settings. `make docs` runs gather.py first, and builds what that writes."""
 
+import re
 import shutil
 from importlib import metadata
 from inspect import isclass
 from pathlib import Path
 
 from docutils import nodes
+from numpydoc.xref import DEFAULT_LINKS
 from sphinx import addnodes
 
 import bayes_linreg as blr
@@ -39,7 +41,8 @@ autodoc_typehints = "none"  # the docstrings give the types in words
 numpydoc_show_class_members = False
 numpydoc_xref_param_type = True
 numpydoc_xref_ignore = "all"
-numpydoc_xref_aliases = {
+# Link our own types. numpydoc would link Python's and NumPy's too, which needs the network.
+numpydoc_xref_aliases = {name: name for name in DEFAULT_LINKS} | {
     entry.value.__name__: entry.full_name for entry in ENTRIES if isclass(entry.value)
 }
 toc_object_entries_show_parents = "hide"
@@ -69,6 +72,12 @@ def copy_served_files(app, error):
     """Put the explorer and the notebooks beside the pages that link to them."""
     if error is None:
         shutil.copytree(app.srcdir / "_served", app.outdir, dirs_exist_ok=True)
+
+
+def drop_links_from_source(app, page, template, context, doctree):
+    """Remove viewcode's links back to the reference, which miss a name that is re-exported."""
+    if page.startswith("_modules/"):
+        context["body"] = re.sub(r'<a class="viewcode-back".*?</a>\n?', "", context["body"])
 
 
 def link_public_names(app, doctree):
@@ -106,4 +115,5 @@ def resolve_short_name(app, env, node, content):
 def setup(app):
     app.connect("doctree-read", link_public_names)
     app.connect("missing-reference", resolve_short_name)
+    app.connect("html-page-context", drop_links_from_source)
     app.connect("build-finished", copy_served_files)
