@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from bayes_linreg.arguments import PerWeight, PriorWidth
 from bayes_linreg.assumptions import Assumptions, Scale
-from bayes_linreg.data.dataset import Dataset, dataset
+from bayes_linreg.data.dataset import Dataset, dataset, takes_dataset
 from bayes_linreg.errors import repeating
 from bayes_linreg.exact.gaussian import GaussianPosterior
 from bayes_linreg.exact.lasso import LassoMode, lasso
@@ -22,6 +22,7 @@ from bayes_linreg.fitting.result import Fit
 __all__ = ["Fit", "fit"]
 
 
+@takes_dataset
 def fit(
     data: Dataset,
     noise_sd: Scale | None = None,

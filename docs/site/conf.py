@@ -35,6 +35,7 @@ myst_heading_anchors = 4
 nb_execution_mode = "off"
 nb_merge_streams = True
 
+smartquotes = False  # readers copy "weak" and --out from the prose
 default_role = "py:obj"
 add_module_names = False
 autodoc_typehints = "none"  # the docstrings give the types in words

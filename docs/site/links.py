@@ -36,7 +36,8 @@ read = cache(Page)
 def faults(path: Path) -> list[str]:
     page = read(path)
     found = [f"loads {address}" for address in page.loads if urlsplit(address).netloc]
-    for address in page.links + page.loads:
+    # What follows # in a frame's address is for its script, and is no anchor.
+    for address in page.links + [address.partition("#")[0] for address in page.loads]:
         parts = urlsplit(address)
         if parts.scheme or parts.netloc:
             continue
