@@ -38,7 +38,7 @@ from .plots.lasso import plot_constraints as plot_constraints
 from .plots.lasso import plot_sparsity as plot_sparsity
 from .plots.pair import plot_pair as plot_pair
 from .plots.path import plot_path as plot_path
-from .plots.posterior import plot_forest as plot_forest
+from .plots.forest import plot_forest as plot_forest
 from .plots.posterior import plot_posterior as plot_posterior
 from .plots.posterior import plot_scales as plot_scales
 from .plots.predictive import plot_fit as plot_fit

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from matplotlib.animation import Animation
 from matplotlib.figure import Figure
-from PIL import Image
 
 HERE = Path(__file__).resolve().parent
 # A picture, if there is one, and the next block of code.
@@ -19,11 +18,8 @@ SECTION = re.compile(r"(?:!\[[^\]]*\]\((\S+\.(?:png|gif))\).*?)?```python\n(.*?)
 def save(picture: Figure | Animation, path: Path) -> None:
     if isinstance(picture, Animation):
         picture.save(path, writer="pillow", dpi=80)
-        return
-    picture.savefig(path, dpi=110)
-    # A palette makes the files much smaller.
-    image = Image.open(path).convert("RGB")
-    image.quantize(256, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
+    else:
+        picture.savefig(path, dpi=110, pil_kwargs={"optimize": True})
 
 
 def main(folder: Path) -> None:

@@ -16,14 +16,23 @@ from bayes_linreg.data.validation import Array
 from bayes_linreg.display import counted
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.posterior import Posterior
-from bayes_linreg.plots.labels import labels
 from bayes_linreg.plots.layout import limit_ticks
 from bayes_linreg.plots.marks import Aesthetic, arviz_plot, hidden, padded, thinned
 from bayes_linreg.plots.page import Colors, Page, Panels, open_page, set_up, theme
 from bayes_linreg.plots.pair import draw_close_up
 from bayes_linreg.plots.posterior import draw_densities
-from bayes_linreg.plots.regions import masses_in_words, posterior_outlines
-from bayes_linreg.plots.results import Names, choose, require_draws
+from bayes_linreg.plots.regions import masses_in_words, posterior_region
+from bayes_linreg.plots.results import Names, require_draws
+from bayes_linreg.plots.variables import (
+    Variable,
+    largest,
+    limited,
+    marginals_of,
+    names_of,
+    samples_of,
+    values_at,
+    variables,
+)
 
 MOST_CHAINS = 8  # in a legend, or in a small trace
 RANKED_DRAWS = 100  # from each chain
@@ -96,12 +105,12 @@ def plot_diagnostics(
     page = Page(ax, figure, title, size, legend, notes, mathtext, colors, probability=probability)
     with page:
         report = require_draws(report)
-        known, samples = _weights_and_scales(report)
-        n_chains, n_draws, n_variables = samples.shape
-        ranks = _ranks(samples.reshape(-1, n_variables)).reshape(samples.shape)
-        index = choose(known, names, np.ptp(ranks.mean(axis=1), axis=0), most=4)
-        height = max(3, 0.9 + 1.25 * len(index))
-        axes = page.panels(height, 2 * len(index), columns=2, width_ratios=[3, 2])
+        candidates = _sampled_variables(report, names)
+        shown = limited(candidates) if names is not None else _least_mixed(candidates)
+        samples = samples_of(shown)
+        n_chains, n_draws, _ = samples.shape
+        height = max(3, 0.9 + 1.25 * len(shown))
+        axes = page.panels(height, 2 * len(shown), columns=2, width_ratios=[3, 2])
         trace_axes = axes[::2]
         rank_axes = axes[1::2]
 
@@ -114,11 +123,12 @@ def plot_diagnostics(
         visuals = hidden("title", "xlabel", "ticklabels")
         visuals["trace"] = {"width": 0.6, "alpha": 0.8}
         visuals["divergence"] = {"color": theme().ink, "size": 90}
-        arviz_plot("trace", samples[..., index], trace_axes, by_chain, diverging, visuals=visuals)
-        remarks = [_draw_ranks(rank_axes, samples[..., index], by_chain)]
+        arviz_plot("trace", samples, trace_axes, by_chain, diverging, visuals=visuals)
+        remarks = [_draw_ranks(rank_axes, samples, by_chain)]
 
-        texts = labels(known, index, 18)
-        for trace, rank, j, text in zip(trace_axes, rank_axes, index, texts, strict=True):
+        for j, text in enumerate(names_of(shown, 18)):
+            trace = trace_axes[j]
+            rank = rank_axes[j]
             set_up(trace, xlim=(0, n_draws), ylim=padded(samples[..., j]))
             set_up(trace, ylabel=text)
             set_up(rank, xlim=(0, 1))
@@ -126,8 +136,8 @@ def plot_diagnostics(
                 limit_ticks(panel, y=3)
             if not page.guest:
                 trace.set_ylabel(text, rotation=0, ha="right", va="center", labelpad=12)
-                trace.tick_params(labelbottom=j == index[-1])
-                rank.tick_params(labelbottom=j == index[-1])
+                trace.tick_params(labelbottom=j == len(shown) - 1)
+                rank.tick_params(labelbottom=j == len(shown) - 1)
         if not page.guest:
             trace_axes[0].figure.align_ylabels(trace_axes)
         set_up(trace_axes[0], title="traces should overlap, with no drift")
@@ -142,10 +152,22 @@ def plot_diagnostics(
             subtitle += f";  {counted(int(diverging.sum()), 'divergence')}"
             if diverging.any():
                 subtitle += ", ticked below"
-        if names is None and len(index) < n_variables:
-            count = f"{len(index)} of {n_variables:,}"
+        if len(shown) < len(candidates):
+            count = f"{len(shown)} of {len(candidates):,}"
             remarks.append(f"These are the {count} on which the chains disagree most.")
         return page.finish("Did the sampler mix?", subtitle, remarks)
+
+
+def _sampled_variables(report: Report, names: Names) -> list[Variable]:
+    found = variables(report, names)
+    return [variable for variable in found if variable.samples is not None or names is not None]
+
+
+def _least_mixed(candidates: list[Variable]) -> list[Variable]:
+    """Return the four variables whose mean ranks differ most between the chains."""
+    samples = samples_of(candidates)
+    ranks = _ranks(samples.reshape(-1, len(candidates))).reshape(samples.shape)
+    return largest(candidates, np.ptp(ranks.mean(axis=1), axis=0), most=4)
 
 
 def _divergences(report: Report) -> NDArray[np.bool_] | None:
@@ -252,63 +274,49 @@ def plot_draws(
         posterior = report.posterior
         if posterior is None:
             raise InputError("A Laplace prior has no exact posterior. Use plot_diagnostics.")
-        known, samples = _weights_and_scales(report)
-        n_weights = len(report.names)
-        pooled = samples.reshape(-1, len(known))
-        pooled = pooled[thinned(len(pooled), QUANTILE_DRAWS)]
+        candidates = _sampled_variables(report, names)
+        if names is not None and len(candidates) > 5:
+            raise InputError(f"names has {len(candidates)} entries. Give up to 5.")
 
         # Under its exact cdf, each variable's draws should be uniform.
-        levels = np.sort(_exact_cdfs(posterior, known, pooled), axis=0)
+        levels = _pooled(candidates)
+        for marginals, positions in marginals_of(candidates):
+            levels[:, positions] = np.sort(marginals.cdf(levels[:, positions]), axis=0)
         uniform = (np.arange(len(levels)) + 0.5) / len(levels)
         distances = np.abs(levels.T - uniform).max(axis=1)
-        index = sorted(choose(known, names, distances, most=3))
-        if len(index) > 5:
-            raise InputError(f"names has {len(index)} entries. Give up to 5.")
+        shown = largest(candidates, distances, most=3 if names is None else 5)
 
-        columns = len(index) + 1
+        columns = len(shown) + 1
         axes = page.panels(5.6, 2 * columns, columns)
         *density_axes, pair_ax = axes[:columns]
         *quantile_axes, trace_ax = axes[columns:]
-        weights = [j for j in index if j < n_weights]
-        scales = [known[j] for j in index if j >= n_weights]
-        draw_densities(density_axes, report, weights, scales)
-        for panel, j in zip(quantile_axes, index, strict=True):
-            _draw_quantiles(panel, uniform, levels[:, j])
+        draw_densities(density_axes, shown)
+        for panel, variable in zip(quantile_axes, shown, strict=True):
+            _draw_quantiles(panel, uniform, levels[:, candidates.index(variable)])
         set_up(quantile_axes[0], ylabel="draws' quantile")
-        if n_weights > 1:
-            pair = _worst_pair(posterior, pooled[:, :n_weights])
-            draw_close_up(pair_ax, report, pair, posterior_outlines(posterior, pair))
-            set_up(pair_ax, title=f"{masses_in_words()} regions")
-            pair_ax.set_box_aspect(None)
-        else:
-            pair_ax.set_axis_off()
-        worst = index[int(distances[index].argmax())]
-        traces = samples[:MOST_CHAINS, :, worst]
+        _draw_worst_pair(pair_ax, report, posterior)
+        worst = candidates[distances.argmax()]
+        traces = samples_of([worst])[:MOST_CHAINS, :, 0]
         for trace, colour in zip(traces, _chain_colours(len(traces)), strict=True):
             trace_ax.plot(trace, lw=0.6, alpha=0.8, color=colour)
-        set_up(trace_ax, xlabel="draw", ylabel=labels(known, [worst], 18)[0])
+        set_up(trace_ax, xlabel="draw", ylabel=names_of([worst], 18)[0])
 
         remarks = [
             "Quantiles are in normal units, and right draws follow the line. A shift is a wrong "
             "centre; a flatter slope is too little spread, and a steeper one too much."
         ]
-        if names is None and len(index) < len(known):
+        if len(shown) < len(candidates):
             remarks.append(
-                f"These are the {len(index)} of {len(known):,} variables that agree least."
+                f"These are the {len(shown)} of {len(candidates):,} variables that agree least."
             )
-        subtitle = f"{_chains_and_draws(samples)};  verdict: {report.verdict}"
+        subtitle = f"{_chains_and_draws(report.samples)};  verdict: {report.verdict}"
         return page.finish("The draws against the exact posterior", subtitle, remarks)
 
 
-def _exact_cdfs(posterior: Posterior, names: list[str], draws: Array) -> Array:
-    """Put each column of draws through its exact cdf. The weights come first, then the scales."""
-    n_weights = len(posterior.names)
-    columns = []
-    if n_weights:
-        columns.append(posterior.marginals.cdf(draws[:, :n_weights]))
-    for j in range(n_weights, len(names)):
-        columns.append(posterior.scales[names[j]].cdf(draws[:, j]))
-    return np.column_stack(columns)
+def _pooled(shown: list[Variable]) -> Array:
+    """Return evenly spaced draws from all the chains, with a column for each variable."""
+    draws = samples_of(shown).reshape(-1, len(shown))
+    return draws[thinned(len(draws), QUANTILE_DRAWS)]
 
 
 def _draw_quantiles(ax: Axes, uniform: Array, levels: Array) -> None:
@@ -318,21 +326,21 @@ def _draw_quantiles(ax: Axes, uniform: Array, levels: Array) -> None:
     set_up(ax, xlim=(-4, 4), ylim=(-5.5, 5.5), xlabel="exact quantile")
 
 
-def _worst_pair(posterior: Posterior, draws: Array) -> list[int]:
-    """Return the two weights whose rank correlation is furthest from that of exact draws."""
-    if len(draws) < 3:  # too few for a correlation
-        return [0, 1]
-    sampled = np.corrcoef(_ranks(draws[:, :MOST_CORRELATED]).T)
-    exact = np.corrcoef(_ranks(posterior.sample(2000)[:, :MOST_CORRELATED]).T)
-    rows, columns = np.triu_indices(min(draws.shape[1], MOST_CORRELATED), 1)
-    worst = np.abs(sampled - exact)[rows, columns].argmax()
-    return [int(rows[worst]), int(columns[worst])]
-
-
-def _weights_and_scales(report: Report) -> tuple[list[str], Array]:
-    """Return the names of all the sampled variables, and their chain × draw × variable samples."""
-    names = [*report.names, *report.scale_samples]
-    return names, np.dstack([report.samples, *report.scale_samples.values()])
+def _draw_worst_pair(ax: Axes, report: Report, posterior: Posterior) -> None:
+    """Draw the two weights whose rank correlation is furthest from that of exact draws."""
+    weights = [x for x in _sampled_variables(report, None) if not x.is_scale][:MOST_CORRELATED]
+    if len(weights) < 2:
+        ax.set_axis_off()
+        return
+    pair = weights[:2]
+    draws = _pooled(weights)
+    if len(weights) > 2 and len(draws) > 2:
+        exact = values_at(weights, posterior.draw(2000, np.random.default_rng(0)))
+        gaps = np.abs(np.corrcoef(_ranks(draws).T) - np.corrcoef(_ranks(exact).T))
+        pair = [weights[k] for k in sorted(np.unravel_index(gaps.argmax(), gaps.shape))]
+    draw_close_up(ax, pair, posterior_region(pair))
+    set_up(ax, title=f"{masses_in_words()} regions")
+    ax.set_box_aspect(None)
 
 
 def _ranks(draws: Array) -> NDArray[np.intp]:

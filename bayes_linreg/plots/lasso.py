@@ -21,7 +21,6 @@ from bayes_linreg.plots.marks import mark_modes, name_rows, padded
 from bayes_linreg.plots.page import Colors, Page, Panels, set_up, theme
 from bayes_linreg.plots.results import (
     Names,
-    axis_labels,
     choose,
     ml_label,
     penalised,
@@ -32,6 +31,7 @@ from bayes_linreg.plots.results import (
     weight_unit,
 )
 from bayes_linreg.plots.style import but
+from bayes_linreg.plots.variables import axis_labels, variables
 
 MOST_ROWS = 14
 SHAPES = {"lasso": regions.DIAMOND, "ridge": regions.CIRCLE}
@@ -113,6 +113,7 @@ def plot_constraints(
                 f"This plot needs exactly 2 columns, and the data have {len(pair):,}. "
                 "Build a Dataset from two of them."
             )
+        shown = [variables(fit)[j] for j in pair]
         scales = Scales(fit.noise_sd, fit.prior_sd)
         centre = fit.ml.weights[pair]
         modes = {
@@ -130,7 +131,7 @@ def plot_constraints(
 
         look = theme()
         for panel, (name, mode) in zip(page.panels(5.3, count=2), modes.items(), strict=True):
-            regions.square_panel(panel, view, *axis_labels(fit, pair))
+            regions.square_panel(panel, view, *axis_labels(shown))
             set_up(panel, title=f"{name}: {CONSTRAINTS[name]} ≤ {number(bounds[name])}")
             regions.shade(
                 panel, [bounds[name] * SHAPES[name]], look.prior, "weights allowed", alpha=0.25
@@ -245,7 +246,8 @@ def plot_sparsity(
         zeros = np.sum(mode[slopes] == 0)
         set_up(left, title=f"mode: {zeros:,} of {counted(len(slopes), 'weight')} at zero")
         left.hlines(rows, 0, shown_mode, color=look.lasso, lw=3)
-        mark_modes(left, report, lambda w: (w[index] / units, rows))
+        weights = variables(report)
+        mark_modes(left, [weights[j] for j in index], lambda values: (values / units, rows))
         for row in rows[shown_mode == 0]:
             text = left.annotate("exactly 0", (0, row), (1.1, 0), textcoords="offset fontsize")
             text.set(color=look.lasso, va="center", size="small")

@@ -19,12 +19,13 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.collections import Collection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.gridspec import GridSpecBase, SubplotSpec
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.text import Text
-from matplotlib.ticker import AutoLocator
+from matplotlib.ticker import AutoLocator, Locator
 from matplotlib.transforms import Bbox
 
 from bayes_linreg.plots.labels import quiet_fonts
@@ -36,6 +37,7 @@ MARGIN = 0.15  # around the heading and notes
 LINE_GAP = 0.1  # between one block of text and the next
 PANEL_PADS = {"w_pad": 0.11, "h_pad": 0.06}
 
+ALWAYS_NAMED = 30  # rows of a list
 POINTS_PER_INCH = 72
 # The average widths of characters in matplotlib's font, as shares of the font size.
 LETTER_WIDTH = 0.56
@@ -79,13 +81,24 @@ class Frame:
         self, count: int, columns: int, sharex: Any = False, sharey: Any = False, **ratios: Any
     ) -> list[Axes]:
         """Fill the middle row with a grid of Axes, and return them in reading order."""
-        if not _is_constrained(root_of(self.figure)):
-            ratios |= {"hspace": 0, "wspace": 0}
-        grid = self.rows[1].subgridspec(math.ceil(count / columns), columns, **ratios)
+        grid = self._divide(self.rows[1], math.ceil(count / columns), columns, **ratios)
         axes = list(grid.subplots(squeeze=False, sharex=sharex, sharey=sharey).flat)
         for spare in axes[count:]:
             spare.remove()
         return axes[:count]
+
+    def add_stacks(self, counts: Sequence[int]) -> list[Axes]:
+        """Fill the middle row with columns of so many Axes each, and return them by column."""
+        columns = self._divide(self.rows[1], 1, len(counts))
+        axes = []
+        for k, count in enumerate(counts):
+            axes += list(self._divide(columns[k], count, 1).subplots(squeeze=False).flat)
+        return axes
+
+    def _divide(self, cell: SubplotSpec, rows: int, columns: int, **ratios: Any) -> GridSpecBase:
+        if not _is_constrained(root_of(self.figure)):  # `place_panels` will leave the gaps
+            ratios |= {"hspace": 0, "wspace": 0}
+        return cell.subgridspec(rows, columns, **ratios)
 
     def add_text(
         self, title: str, subtitle: str, notes: str, legend: Mapping[str, Artist], grow: bool
@@ -209,6 +222,22 @@ class UncrowdedLocator(AutoLocator):
         step = int(label_ems * em_pixels / gap_pixels) + 1
         nearest_zero = np.abs(ticks).argmin()
         return ticks[nearest_zero % step :: step]
+
+
+class RowLocator(Locator):
+    """A tick for each row of a list, or for evenly spaced rows if their names would collide."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def __call__(self) -> Any:
+        axis: Any = self.axis
+        name_pixels = axis.majorTicks[0].label1.get_size() * axis.figure.dpi / POINTS_PER_INCH
+        row_pixels = axis.axes.bbox.height / np.ptp(axis.get_view_interval())
+        rows = np.arange(self.count)
+        if self.count <= ALWAYS_NAMED or not row_pixels > 0:
+            return rows
+        return rows[:: math.ceil(1.15 * name_pixels / row_pixels)]
 
 
 def limit_ticks(ax: Axes, x: int | None = None, y: int | None = None, whole: bool = False) -> None:

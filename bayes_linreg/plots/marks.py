@@ -11,20 +11,17 @@ from matplotlib.transforms import Transform
 from numpy.typing import ArrayLike
 
 from bayes_linreg.data.validation import Array
-from bayes_linreg.fitting.result import Analysis
+from bayes_linreg.libraries import naming_versions
 from bayes_linreg.plots.guest import Limits, make_printable
 from bayes_linreg.plots.labels import number
-from bayes_linreg.plots.layout import root_of
+from bayes_linreg.plots.layout import RowLocator, root_of
 from bayes_linreg.plots.page import open_page, set_up, theme
-from bayes_linreg.plots.results import (
-    point_estimate,
-    shown_ml,
-    true_weights,
-)
-from bayes_linreg.plots.style import Look
+from bayes_linreg.plots.style import Look, but
+from bayes_linreg.plots.variables import Variable
 
-Placement = Callable[[Array], Iterable[Any]]  # turns a vector of weights into x and y
+Placement = Callable[[Array], Iterable[Any]]  # turns a value for each variable into x and y
 
+MARKERS = {"posterior median": "s"}  # any other estimate is a dot
 NEAR = 10  # posterior sds: a mark further off would squeeze the posterior out of sight
 NARROWEST = 1e-11  # of the values' size: matplotlib cannot put ticks on a much narrower axis
 
@@ -42,33 +39,32 @@ def thinned(count: int, most: int) -> slice:
     return slice(0, None, math.ceil(count / most))
 
 
-def bulk(result: Analysis, j: int, sds: float) -> Limits:
-    """Return a range that holds the exact posterior of weight j to so many sds, and any draws."""
-    centre = result.centre[j]
-    reach = sds * result.spread[j]
-    ends = [centre - reach, centre + reach]
-    if result.posterior and result.scales:  # it may be skewed, or have heavy tails
-        ends.extend(result.posterior.marginals[j].interval(0.96))
-    if result.samples is not None:  # a wrong model must look wrong, not fall off the page
-        ends.extend(np.quantile(result.samples[..., j], [0.005, 0.995]))
-    if result.map is not None:
-        ends.append(result.map[j])
+def bulk(variable: Variable, sds: float) -> Limits:
+    """Return a range that holds a variable's exact posterior to so many sds, and any draws."""
+    reach = sds * variable.spread
+    ends = [variable.centre - reach, variable.centre + reach]
+    if variable.marginal and variable.result.scales:  # it may be skewed, or have heavy tails
+        ends.extend(variable.marginal.interval(0.96))
+    if variable.marginal and variable.is_scale:  # which is bounded, as an sd is by zero
+        ends = list(variable.marginal.interval(0.99))
+    return with_samplers_answers(variable, ends)
+
+
+def with_samplers_answers(variable: Variable, ends: Iterable[float]) -> Limits:
+    """Widen a range to a sampler's draws and MAP. A wrong model must not fall off the page."""
+    ends = [*ends, variable.pymc_map]
+    if variable.samples is not None:
+        ends.extend(np.quantile(variable.samples, [0.005, 0.995]))
     return float(np.nanmin(ends)), float(np.nanmax(ends))
 
 
-def weight_limits(
-    result: Analysis, j: int, sds: float, marks: Iterable[float] = (), near: float = NEAR
+def with_nearby(
+    variable: Variable, ends: Limits, marks: Iterable[float] = (), near: float = NEAR
 ) -> Limits:
-    """Return limits for weight j: its bulk, and ML, the truth and other marks that are near it."""
-    marks = list(marks)
-    ml = shown_ml(result)
-    if ml:
-        marks.append(ml.weights[j])
-    truth = true_weights(result)
-    if truth is not None:
-        marks.append(truth[j])
-    nearby = [x for x in marks if abs(x - result.centre[j]) <= near * result.spread[j]]
-    return padded([*bulk(result, j, sds), *nearby])
+    """Return limits around a range, and around ML, the truth and other marks if they are near."""
+    marks = [*marks, variable.ml, variable.truth]
+    nearby = [x for x in marks if abs(x - variable.centre) <= near * variable.spread]
+    return padded([*ends, *nearby])
 
 
 def hide_y_axis(ax: Axes, top: float) -> None:
@@ -81,6 +77,7 @@ def hide_y_axis(ax: Axes, top: float) -> None:
 def name_rows(ax: Axes, names: Sequence[str]) -> None:
     """Make the y axis a list of names, at the heights 0, 1, 2 and so on."""
     ax.set_yticks(range(len(names)), names)
+    ax.yaxis.set_major_locator(RowLocator(len(names)))
     for text in ax.get_yticklabels():
         make_printable(text)
     if not open_page().guest:
@@ -103,21 +100,22 @@ def point_to_ml(
         ax.text(0.01, y, f"← {text}", ha="left", **look)
 
 
-def mark_modes(ax: Axes, result: Analysis, place: Placement, **options: Any) -> None:
-    """Mark the exact MAP with a dot, and PyMC's with a ring, which should circle it."""
-    estimate = point_estimate(result)
-    dot = theme().map_mark(result.estimator) | options
-    ax.plot(*place(estimate.weights), label=estimate.label, **dot)
-    if result.map is not None:
-        ring = theme().pymc_mark | options
-        ax.plot(*place(result.map), label="PyMC's MAP", **ring)
+def mark_modes(ax: Axes, shown: Sequence[Variable], place: Placement, **options: Any) -> None:
+    """Mark the exact estimates with dots, and PyMC's MAP with rings, which should circle them."""
+    estimates = [variable.estimate for variable in shown]
+    for label in dict.fromkeys(estimate.label for estimate in estimates):
+        values = np.array([x.value if x.label == label else np.nan for x in estimates])
+        dot = but(theme().map_mark(shown[0].result.estimator), marker=MARKERS.get(label, "o"))
+        ax.plot(*place(values), label=label, **dot | options)
+    values = np.array([variable.pymc_map for variable in shown])
+    if not np.isnan(values).all():
+        ax.plot(*place(values), label="PyMC's MAP", **theme().pymc_mark | options)
 
 
-def mark_truth(ax: Axes, result: Analysis, place: Placement, **options: Any) -> None:
-    truth = true_weights(result)
-    if truth is not None:
-        star = theme().truth_mark | options
-        ax.plot(*place(truth), label="true weights", **star)
+def mark_truth(ax: Axes, shown: Sequence[Variable], place: Placement, **options: Any) -> None:
+    values = np.array([variable.truth for variable in shown])
+    if not np.isnan(values).all():
+        ax.plot(*place(values), label="true weights", **theme().truth_mark | options)
 
 
 class Aesthetic(NamedTuple):
@@ -127,6 +125,7 @@ class Aesthetic(NamedTuple):
     values: Sequence[Any]
 
 
+@naming_versions()
 def arviz_plot(
     name: str,
     samples: Array,

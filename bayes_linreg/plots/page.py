@@ -160,17 +160,20 @@ class Page:
                     "Give an Axes for each, or use figure=."
                 )
         else:
-            figure = self.figure or _new_figure(height)
-            if self.size is not None:
-                layout.root_of(figure).set_size_inches(self.size)
-            zoom = _shrink_text_to_fit(figure, height, keep=self._callers_sizes)
-            self._frame = layout.Frame(figure, zoom)
-            axes = self._frame.add_panels(count, columns or count, **grid)
-        for ax in axes:
-            for axis in ax.xaxis, ax.yaxis:
-                if axis.get_scale() == "linear" and axis.isDefault_majloc:
-                    axis.set_major_locator(layout.UncrowdedLocator())
-        return axes
+            axes = self._open_frame(height).add_panels(count, columns or count, **grid)
+        return _with_uncrowded_ticks(axes)
+
+    def stacks(self, height: float, counts: Sequence[int]) -> list[Axes]:
+        """Return columns of so many Axes each, in a figure of our own or the caller's."""
+        return _with_uncrowded_ticks(self._open_frame(height).add_stacks(counts))
+
+    def _open_frame(self, height: float) -> layout.Frame:
+        figure = self.figure or _new_figure(height)
+        if self.size is not None:
+            layout.root_of(figure).set_size_inches(self.size)
+        zoom = _shrink_text_to_fit(figure, height, keep=self._callers_sizes)
+        self._frame = layout.Frame(figure, zoom)
+        return self._frame
 
     def series(self, height: float, count: int, **grid: Any) -> list[Axes]:
         """Return up to six like panels that share a y axis. `height` is that of a single row."""
@@ -283,6 +286,14 @@ def set_up(
             guest.set_limits(ax, name, (limits[0], limits[1]))
         elif limits is not None:
             ax.set(**{f"{name}lim": limits})
+
+
+def _with_uncrowded_ticks(axes: list[Axes]) -> list[Axes]:
+    for ax in axes:
+        for axis in ax.xaxis, ax.yaxis:
+            if axis.get_scale() == "linear" and axis.isDefault_majloc:
+                axis.set_major_locator(layout.UncrowdedLocator())
+    return axes
 
 
 def _axes_in(given: Panels) -> list[Axes]:

@@ -24,25 +24,29 @@ from bayes_linreg.plots.marks import (
     mark_modes,
     mark_truth,
     thinned,
-    weight_limits,
+    with_nearby,
 )
 from bayes_linreg.plots.page import Colors, Page, Panels, open_page, set_up, theme
-from bayes_linreg.plots.posterior import draw_weight_density
+from bayes_linreg.plots.posterior import draw_scale_density, draw_weight_density
 from bayes_linreg.plots.results import (
     Names,
-    axis_labels,
+    analysis_of,
     can_draw,
-    choose,
-    draw_posterior,
     is_intercept,
     notes_on_weights,
     point_estimate,
-    require_weights,
-    shown_ml,
     subtitle,
     typical_noise,
 )
 from bayes_linreg.plots.style import Look
+from bayes_linreg.plots.variables import (
+    Variable,
+    axis_labels,
+    largest,
+    names_of,
+    samples_of,
+    variables,
+)
 
 MOST_DOTS = 4000
 EXACT_DOTS = 1500  # to show the shape of a posterior that is not Gaussian
@@ -129,94 +133,110 @@ def plot_pair(
         ax, figure, title, size, legend, notes, mathtext, colors, probability=probability, ml=ml
     )
     with page:
-        result = require_weights(report)
+        result = analysis_of(report)
         pair = _choose_pair(result, names)
+        index = _positions(pair)
+        fit = result if isinstance(result, Fit) and len(index) == len(pair) else None
         remarks = notes_on_weights(result)
-        if len(result.names) > len(pair):
-            refitted = ", and refitted in the likelihood" if shown_ml(result) else ""
+        if len(result.names) > len(index):
+            refitted = ", and refitted in the likelihood" if fit and page.ml else ""
             remarks.append(f"The other weights are averaged over in the posterior{refitted}.")
 
+        kind = "weight" if len(index) == len(pair) else "variable"
         if len(pair) == 1:
-            heading = "The posterior of one weight"
-            remarks += _draw_one_weight(page.panel(3.8), result, pair[0])
+            heading = f"The posterior of one {kind}"
+            remarks += _draw_one(page.panel(3.8), fit, pair[0])
         else:
-            heading = "The posterior of two weights"
-            remarks = [f"Contours enclose {regions.masses_in_words()}.", *remarks]
-            remarks += _draw_two_weights(page, result, pair)
-        if result.data and result.exact_map is not None:
-            estimator = "The lasso" if result.estimator == "lasso" else "Ridge"
+            heading = f"The posterior of two {kind}s"
+            remarks += _draw_two(page, fit, pair)
+        if fit and fit.exact_map is not None:
+            estimator = "The lasso" if fit.estimator == "lasso" else "Ridge"
             heading = f"{estimator} is the peak of the posterior"
         return page.finish(heading, subtitle(result), remarks)
 
 
-def _choose_pair(result: Analysis, names: Names) -> list[int]:
-    start = result.ml.weights if result.ml else 0
-    moved = np.abs(result.centre - start) / result.spread
-    if is_intercept(result, 0):
-        moved[0] = -1  # so that it is chosen last
-    pair = choose(result.names, names, moved, most=2)
-    if len(pair) > 2:
-        raise InputError(f"names has {len(pair)} weights. Give two, for the two axes.")
-    return pair
+def _choose_pair(result: Analysis, names: Names) -> list[Variable]:
+    found = variables(result, names)
+    if names is not None:
+        if len(found) > 2:
+            raise InputError(f"names has {len(found)} weights. Give two, for the two axes.")
+        return found
+    weights = [variable for variable in found if not variable.is_scale]
+    if not weights:
+        raise InputError("This model has no Gaussian weights. Use plot_scales.")
+    single = [variable for variable in weights if not variable.group]
+    candidates = single if len(single) >= 2 else weights
+    moved = []
+    for variable in candidates:
+        start = variable.among(result.ml.weights) if result.ml else 0
+        distance = abs(variable.centre - start) / variable.spread
+        moved.append(-1 if variable.is_intercept else distance)
+    return largest(candidates, moved, most=2)
 
 
-def _draw_two_weights(page: Page, result: Analysis, pair: list[int]) -> list[str]:
-    """Draw the overview, the close-up or both, and return notes on them."""
-    fit = result if isinstance(result, Fit) else None
-    both = fit is not None and can_draw(result) and not page.has_one_panel
+def _draw_two(page: Page, fit: Fit | None, pair: list[Variable]) -> list[str]:
+    """Draw the overview of a fit, the close-up or both, and return notes on them."""
+    both = fit is not None and can_draw(fit) and not page.has_one_panel
     axes = page.panels(5.3, count=2 if both else 1)
-    outlines = []
-    if result.posterior:
-        outlines = regions.posterior_outlines(result.posterior, pair)
+    region = regions.posterior_region(pair)
 
     notes = []
+    if fit or region.outlines:
+        notes.append(f"Contours enclose {regions.masses_in_words()}.")
     if fit:
-        notes += _draw_overview(axes[0], fit, pair, outlines)
+        notes += _draw_overview(axes[0], fit, pair, region.outlines)
     if both or fit is None:
-        draw_close_up(axes[-1], result, pair, outlines)
-    mark_modes(axes[-1], result, lambda w: w[pair])
-    mark_truth(axes[-1], result, lambda w: w[pair])
-    if result.scales:
+        draw_close_up(axes[-1], pair, region)
+    if pair[0].estimate.label == pair[1].estimate.label:
+        mark_modes(axes[-1], pair, tuple)
+    mark_truth(axes[-1], pair, tuple)
+    if region.outlines and pair[0].result.scales:
         notes.append(regions.NOT_GAUSSIAN)
     return notes
 
 
-def draw_close_up(ax: Axes, result: Analysis, pair: list[int], outlines: list[Array]) -> None:
+def draw_close_up(ax: Axes, pair: list[Variable], region: regions.Region) -> None:
     """Draw the outlines over a sampler's draws or, if the posterior is not Gaussian, ours."""
     look = theme()
-    regions.square_panel(ax, _close_view(result, pair, outlines), *axis_labels(result, pair))
-    has_dots = result.samples is not None or bool(result.scales)
-    regions.shade_posterior(ax, outlines, "exact posterior", alpha=0 if has_dots else 0.25)
+    result = pair[0].result
+    regions.square_panel(ax, _close_view(pair, region.outlines), *axis_labels(pair))
+    is_sampled = all(variable.samples is not None for variable in pair)
+    has_dots = is_sampled or region.draws is not None
+    regions.shade_posterior(ax, region.outlines, "exact posterior", alpha=0 if has_dots else 0.25)
     title = "the posterior, close up"
-    if result.samples is not None:
-        _scatter(ax, result.samples[..., pair], result.draws_label)
+    if is_sampled:
+        _scatter(ax, samples_of(pair), result.draws_label)
         title = result.draws_label
-        if outlines:
+        if region.outlines:
             title += " on the exact posterior"
-    elif result.scales:
-        draws = draw_posterior(result, EXACT_DOTS, np.random.default_rng(0))
-        ax.plot(*draws.weights[:, pair].T, ".", ms=4, c=look.draws, zorder=1, label=draws.label)
+    if region.draws is not None and not (is_sampled and region.outlines):
+        colour = look.posterior if is_sampled else look.draws
+        ax.plot(*region.draws[:EXACT_DOTS].T, ".", ms=4, c=colour, zorder=1, label="exact draws")
     if isinstance(result, Fit):
         set_up(ax, title=title)
         if _marks_ml(result, pair):
-            ax.plot(*result.ml.weights[pair], label="ML", **look.ml_mark)
+            ax.plot(pair[0].ml, pair[1].ml, label="ML", **look.ml_mark)
 
 
-def _marks_ml(fit: Fit, pair: list[int]) -> bool:
+def _positions(pair: list[Variable]) -> list[int]:
+    return [variable.weight for variable in pair if variable.weight is not None]
+
+
+def _marks_ml(fit: Fit, pair: list[Variable]) -> bool:
     """ML is a point only where the data fix both weights. Otherwise it is a whole line."""
-    if not open_page().ml:
+    if np.isnan([variable.ml for variable in pair]).any():
         return False
-    M = regions.profile(fit.data.factor, pair)
+    M = regions.profile(fit.data.factor, _positions(pair))
     return bool(M.any(axis=1).all())
 
 
-def _close_view(result: Analysis, pair: list[int], outlines: list[Array]) -> Array:
-    corners = np.array([bulk(result, j, sds=3) for j in pair]).T
-    return regions.view_of([corners, *outlines], _same_units(result, pair), margin=0.03)
+def _close_view(pair: list[Variable], outlines: list[Array]) -> Array:
+    corners = np.array([bulk(variable, sds=3) for variable in pair]).T
+    return regions.view_of([corners, *outlines], _same_units(pair), margin=0.03)
 
 
-def _same_units(result: Analysis, pair: list[int]) -> bool:
-    return not any(is_intercept(result, j) for j in pair)
+def _same_units(pair: list[Variable]) -> bool:
+    return not any(variable.is_intercept or variable.is_scale for variable in pair)
 
 
 def _scatter(ax: Axes, samples: Array, label: str) -> None:
@@ -238,21 +258,22 @@ def _scatter(ax: Axes, samples: Array, label: str) -> None:
     ax.plot([], [], "o", ms=5, color=theme().draws, label=label)  # for the legend
 
 
-def _draw_overview(ax: Axes, fit: Fit, pair: list[int], outlines: list[Array]) -> list[str]:
+def _draw_overview(ax: Axes, fit: Fit, pair: list[Variable], outlines: list[Array]) -> list[str]:
     """Draw the prior, the likelihood and the posterior together, and return notes on them."""
     look = theme()
-    estimate = point_estimate(fit).weights[pair]
-    flat = priors.flat_weights(fit)[pair]
-    prior_centre = np.where(flat, estimate, fit.assumptions.prior.mean[pair])
-    centres = Centres(prior_centre, fit.ml.weights[pair], estimate)
-    M = regions.profile(fit.data.factor, pair)
-    notes = _notes_on_flatness(fit, pair, informative=bool(M.any()))
+    index = _positions(pair)
+    estimate = point_estimate(fit).weights[index]
+    flat = priors.flat_weights(fit)[index]
+    prior_centre = np.where(flat, estimate, fit.assumptions.prior.mean[index])
+    centres = Centres(prior_centre, fit.ml.weights[index], estimate)
+    M = regions.profile(fit.data.factor, index)
+    notes = _notes_on_flatness(fit, index, informative=bool(M.any()))
 
     view, ml_is_far = _wide_view(fit, pair, outlines, centres, M)
-    view = regions.square_panel(ax, view, *axis_labels(fit, pair))
+    view = regions.square_panel(ax, view, *axis_labels(pair))
     with_likelihood = open_page().ml
     set_up(ax, title="prior × likelihood ∝ posterior" if with_likelihood else "prior and posterior")
-    prior = priors.prior_outlines(fit, pair, far=10 * np.abs(view).max(axis=1))
+    prior = priors.prior_outlines(fit, index, far=10 * np.abs(view).max(axis=1))
     regions.shade(ax, prior, look.prior, "prior", alpha=0.09)
     if ml_is_far:
         _draw_likelihood_slope(ax, M, centres.ml, view)
@@ -267,21 +288,21 @@ def _draw_overview(ax: Axes, fit: Fit, pair: list[int], outlines: list[Array]) -
 
     regions.shade_posterior(ax, outlines, "exact posterior", alpha=0.25)
     if fit.posterior is None and fit.samples is not None:
-        _scatter(ax, fit.samples[..., pair], fit.draws_label)
+        _scatter(ax, samples_of(pair), fit.draws_label)
     return notes
 
 
 def _wide_view(
-    fit: Fit, pair: list[int], outlines: list[Array], centres: Centres, M: Array
+    fit: Fit, pair: list[Variable], outlines: list[Array], centres: Centres, M: Array
 ) -> tuple[Array, bool]:
     """Return the overview's limits, and whether ML is too far off to be within them."""
     flat = priors.flat_weights(fit)
-    reach = np.array([0 if flat[j] else priors.prior_reach(fit, j)[-1] for j in pair])
+    reach = np.array([0 if flat[j] else priors.prior_reach(fit, j)[-1] for j in _positions(pair)])
     around_prior = centres.prior + 1.25 * reach * regions.CIRCLE
-    around_posterior = _close_view(fit, pair, outlines).T
+    around_posterior = _close_view(pair, outlines).T
     without_ml = np.vstack([around_posterior, around_prior])
     if not open_page().ml:
-        return regions.view_of([without_ml], _same_units(fit, pair), margin=0.05), False
+        return regions.view_of([without_ml], _same_units(pair), margin=0.05), False
 
     beyond_ml = centres.ml + 0.3 * (centres.ml - centres.posterior)
     points = np.vstack([around_posterior, centres.ml, beyond_ml, centres.prior])
@@ -297,7 +318,7 @@ def _wide_view(
         if (np.ptp(wider, axis=0) < factor * np.ptp(points, axis=0)).all():
             points = wider
     margin = 0.2 if ml_is_far else 0.05  # a far ML is written at the edge
-    return regions.view_of([points], _same_units(fit, pair), margin), ml_is_far
+    return regions.view_of([points], _same_units(pair), margin), ml_is_far
 
 
 def _draw_likelihood_slope(ax: Axes, M: Array, ml: Array, view: Array) -> None:
@@ -403,18 +424,20 @@ def _bold(colour: ColorType) -> Look:
     return centred | {"color": colour, "weight": "bold", "path_effects": [halo]}
 
 
-def _draw_one_weight(ax: Axes, result: Analysis, j: int) -> list[str]:
-    """Draw the same picture for one weight, as three densities, and return notes on them."""
-    (label,) = axis_labels(result, [j])
-    set_up(ax, xlim=weight_limits(result, j, sds=4), xlabel=label)
-    notes = []
-    if isinstance(result, Fit):
-        notes = _draw_prior_and_likelihood(ax, result, j)
-    draw_weight_density(ax, result, j)
+def _draw_one(ax: Axes, fit: Fit | None, variable: Variable) -> list[str]:
+    """Draw the same picture for one variable, as three densities, and return notes on them."""
+    if variable.is_scale:
+        set_up(ax, title=names_of([variable], 28)[0])
+        draw_scale_density(ax, variable)
+        return []
+    set_up(ax, xlim=with_nearby(variable, bulk(variable, sds=4)), xlabel=axis_labels([variable])[0])
+    notes = _draw_prior_and_likelihood(ax, fit, variable) if fit else []
+    draw_weight_density(ax, variable)
     return notes
 
 
-def _draw_prior_and_likelihood(ax: Axes, fit: Fit, j: int) -> list[str]:
+def _draw_prior_and_likelihood(ax: Axes, fit: Fit, variable: Variable) -> list[str]:
+    (j,) = _positions([variable])
     ml = fit.ml.weights[j]
     steepness = abs(regions.profile(fit.data.factor, [j]).item())
     ml_sd = typical_noise(fit) / steepness if steepness else np.inf
@@ -425,7 +448,7 @@ def _draw_prior_and_likelihood(ax: Axes, fit: Fit, j: int) -> list[str]:
         centre = fit.assumptions.prior.mean[j]
         reach = priors.prior_reach(fit, j)[-1]
         marks += [centre - reach, centre, centre + reach]
-    set_up(ax, xlim=weight_limits(fit, j, sds=4, marks=marks))
+    set_up(ax, xlim=with_nearby(variable, bulk(variable, sds=4), marks))
 
     x = np.linspace(*ax.get_xlim(), 601)
     if has_prior:

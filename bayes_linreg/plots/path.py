@@ -333,7 +333,9 @@ def _mark_fit(ax: Axes, fit: Fit, x: float, named: list[int]) -> None:
     look = theme()
     estimate = point_estimate(fit)
     xs = np.full(len(named), x)
-    ax.axvline(x, color=look.guide, lw=1, ls=":", zorder=1)
+    is_median = fit.exact_map is None and "penalty" in fit.scales
+    label = "λ's median" if is_median else "the fit's penalty"
+    ax.axvline(x, color=look.guide, lw=1.2, ls=":", zorder=1, label=label)
     dot = but(look.map_mark(fit.estimator), ms=6, mew=0.5)
     ax.plot(xs, estimate.weights[named], label=estimate.label, **dot)
     if fit.map is not None:

@@ -13,12 +13,12 @@ from scipy.linalg import svd
 
 from bayes_linreg.data.factor import Factor, norms
 from bayes_linreg.data.validation import Array
-from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.exact.row_space import rounding_level
 from bayes_linreg.plots.labels import percent
 from bayes_linreg.plots.layout import limit_ticks
 from bayes_linreg.plots.marks import padded
 from bayes_linreg.plots.page import open_page, set_up, theme
+from bayes_linreg.plots.variables import Variable, is_solved, values_at
 
 NOT_GAUSSIAN = (
     "With unknown scales the posterior is not Gaussian: its ellipses are fitted to draws."
@@ -57,19 +57,43 @@ class Ellipse(NamedTuple):
         return [self.outline(radius) for radius in radii]
 
 
-def posterior_outlines(posterior: Posterior, pair: list[int]) -> list[Array]:
+class Region(NamedTuple):
+    """The posterior of two variables in the plane."""
+
+    outlines: list[Array]
+    draws: Array | None  # the exact draws to which they are fitted, if it is not Gaussian
+
+
+def posterior_region(pair: Sequence[Variable]) -> Region:
     """Return ellipses that hold the `masses` of a Gaussian posterior, or else of exact draws."""
-    if not posterior.scales:
-        return _ellipse(posterior.mean[pair], posterior.cov_root(pair)).outlines()
-    count = int(np.clip(MOST_NUMBERS // len(posterior.names), 1000, 20_000))
-    draws = posterior.sample(count)[:, pair]
+    posterior = pair[0].result.posterior
+    if posterior is None:
+        return Region([], None)
+    weights = [variable.weight for variable in pair if variable.weight is not None]
+    if not posterior.scales and len(weights) == 2:
+        ellipse = _ellipse(posterior.mean[weights], posterior.cov_root(weights))
+        return Region(ellipse.outlines(), None)
+    count = int(np.clip(MOST_NUMBERS // max(1, len(posterior.names)), 1000, 20_000))
+    if is_solved(pair[0].result):  # each of its draws costs a factorisation
+        count = min(count, 4000)
+    draws = values_at(pair, posterior.draw(count, np.random.default_rng(0)))
+    if any(variable.is_scale for variable in pair):  # an ellipse would cross the scale's bound
+        return Region([], draws)
+    if len(weights) < 2 and _lie_on_a_line(draws):  # as a weight and a multiple of it do
+        return Region([], draws)
     inner = draws
     for _ in range(3):  # the tails may have no variance, so take the shape from the inner 90%
         centre = inner.mean(axis=0)
         ellipse = _ellipse(centre, (inner - centre).T)
         radii = norms(np.linalg.solve(ellipse.axes.T, (draws - centre).T))
         inner = draws[radii <= np.quantile(radii, 0.9)]
-    return [ellipse.outline(radius) for radius in np.quantile(radii, masses())]
+    return Region([ellipse.outline(radius) for radius in np.quantile(radii, masses())], draws)
+
+
+def _lie_on_a_line(points: Array) -> bool:
+    if not np.ptp(points, axis=0).all():
+        return True
+    return bool(np.abs(np.corrcoef(points.T)).min() > 1 - 1e-12)
 
 
 def _ellipse(centre: Array, root: Array) -> Ellipse:

@@ -13,7 +13,7 @@ from bayes_linreg.errors import InputError, unknown
 from bayes_linreg.exact.least_squares import MaximumLikelihood
 from bayes_linreg.exact.posterior import Posterior
 from bayes_linreg.fitting.result import Analysis, Fit
-from bayes_linreg.plots.labels import labels, number
+from bayes_linreg.plots.labels import number
 from bayes_linreg.plots.page import open_page
 
 Names = Sequence[str] | str | None
@@ -50,13 +50,6 @@ def analysis_of(value: Analysis | Posterior) -> Analysis:
     return value
 
 
-def require_weights(value: Analysis | Posterior) -> Analysis:
-    result = analysis_of(value)
-    if not result.names:
-        raise InputError("This model has no Gaussian weights. Use plot_scales.")
-    return result
-
-
 def require_data(value: Analysis | Posterior) -> Fit:
     result = analysis_of(value)
     if not isinstance(result, Fit):
@@ -77,11 +70,14 @@ def require_draws(value: Analysis | Posterior) -> Report:
     return result
 
 
+def map_label(result: Analysis) -> str:
+    return f"MAP = {result.estimator}" if result.data else "exact MAP"
+
+
 def point_estimate(result: Analysis) -> PointEstimate:
     """Return the exact MAP or, where there is none, the posterior's mean, or else its median."""
     if result.exact_map is not None:
-        label = f"MAP = {result.estimator}" if result.data else "exact MAP"
-        return PointEstimate(result.exact_map, "MAP", label, "MAP")
+        return PointEstimate(result.exact_map, "MAP", map_label(result), "MAP")
     posterior = result.posterior
     assert posterior  # the lasso is always a mode
     if np.isfinite(posterior.mean).all():
@@ -169,24 +165,6 @@ def choose(
     if not 0 < len(index) <= MOST_NAMES:
         raise InputError(f"names has {len(index)} entries. Give from 1 to {MOST_NAMES}.")
     return list(dict.fromkeys(index))
-
-
-def choose_weights(result: Analysis, names: Names, most: int) -> tuple[list[int], list[str]]:
-    """Return the named weights, or those furthest from zero, and a note if any are left out."""
-    index = choose(result.names, names, np.abs(result.centre) / result.spread, most)
-    if names is not None or len(index) == len(result.names):
-        return index, []
-    count = f"{len(index)} of {len(result.names):,}"
-    return index, [f"These are the {count} weights that lie furthest from zero, in sds."]
-
-
-def axis_labels(result: Analysis, index: Sequence[int]) -> list[str]:
-    """Label the axes of these weights. A column's name alone would suggest the column's values."""
-    texts = labels(result.names, index, 28)
-    for k, j in enumerate(index):
-        if result.data and not is_intercept(result, j):
-            texts[k] = f"weight of {texts[k]}"
-    return texts
 
 
 def notes_on_weights(result: Analysis) -> list[str]:

@@ -20,7 +20,7 @@ from bayes_linreg.plots.labels import labels, number
 from bayes_linreg.plots.layout import limit_ticks
 from bayes_linreg.plots.marks import name_rows, padded
 from bayes_linreg.plots.page import MOST_IN_A_SERIES, Colors, Page, Panels, set_up, theme
-from bayes_linreg.plots.style import but
+from bayes_linreg.plots.style import Look, but
 
 SHORT_METHODS = METHODS | {"gcv": "GCV", "holdout": "hold-out"}
 EVIDENCE = "log evidence"
@@ -106,9 +106,8 @@ def plot_validation(
             if isinstance(panel.xaxis.get_major_locator(), LogLocator):
                 panel.locator_params(axis="x", numticks=12 // min(3, len(axes)) + 1)
             if by_evidence and result.estimator == "ridge":  # the lasso's penalty is in other units
-                panel.axvline(
-                    by_evidence, color=theme().ink, lw=1.5, ls="-.", label="greatest evidence"
-                )
+                line: Look = {"color": theme().ink, "lw": 1.5, "ls": "-."}
+                panel.axvline(by_evidence, ymin=0.09, label="greatest evidence", **line)
                 set_up(panel, xlim=(min(x[0], by_evidence / 2), max(x[-1], by_evidence * 2)))
             _mark_choices(panel, result)
             remarks += [f"{caveat} ({_method(result)})" for caveat in result.caveats]
@@ -194,14 +193,13 @@ def _mark_choices(ax: Axes, result: CrossValidation) -> None:
     place = (0.02 + 0.96 * across, 0.015)
     font = {"color": colour, "size": "small", "weight": "bold"}
     words = TextArea(f"best {name} = {number(result.best)}", textprops=font)
-    box = {"fc": look.paper, "ec": "none", "alpha": 0.85}
     ax.add_artist(
         AnnotationBbox(
             words,
             place,
             xycoords="axes fraction",
             box_alignment=(across, 0),
-            bboxprops=box,
+            frameon=False,
             pad=0.1,
         )
     )

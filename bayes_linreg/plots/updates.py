@@ -27,6 +27,7 @@ from bayes_linreg.plots.results import (
     subtitle,
     typical_noise,
 )
+from bayes_linreg.plots.variables import variables
 
 BOTH_WEIGHTS = [0, 1]
 
@@ -174,7 +175,8 @@ def _draw_regions(
     names: list[str],
 ) -> None:
     """Draw each posterior with the one before it, and the likelihood of the rows between them."""
-    outlines = [regions.posterior_outlines(posterior, BOTH_WEIGHTS) for posterior in posteriors]
+    pairs = [variables(analysis_of(posterior))[:2] for posterior in posteriors]
+    outlines = [regions.posterior_region(pair).outlines for pair in pairs]
     view = regions.view_of([outer for _, outer in outlines], equal=not fit.data.intercept)
     prior_label = "prior: known so far"
     earlier_count = 0
@@ -191,7 +193,7 @@ def _draw_regions(
                 new_rows = fit.data.subset(np.arange(earlier_count, count))
                 _draw_likelihood(ax, new_rows, typical_noise(fit), view)
             regions.shade_posterior(ax, [inner, outer], "posterior", alpha=0.3)
-        mark_truth(ax, fit, lambda w: w, ms=13)
+        mark_truth(ax, variables(fit)[:2], lambda w: w, ms=13)
         earlier_count = count
         earlier_outer = [outer]
 

@@ -144,3 +144,11 @@ def test_each_named_path_has_a_look_of_its_own():
     curves = {line.get_ydata()[0]: line for line in ax.lines if line.get_label() == "ridge"}
     assert len({line.get_color() for line in curves.values()}) == 10
     assert all(curves[text.xy[1]].get_color() == text.get_color() for text in ax.texts)
+
+
+def test_the_curves_of_risk_stay_within_the_panel(five):
+    fit = blr.fit(blr.Dataset(five.X, five.y, true_weights=[9, 9]), 1, 2)
+    for figure in blr.plot_risk(blr.risk(five, [9, 9], 1)), blr.plot_bias_variance(fit):
+        (ax,) = figure.axes
+        (total,) = (line for line in ax.lines if line.get_label().endswith("their sum"))
+        assert ax.viewLim.count_contains(total.get_xydata()) == len(total.get_xdata())

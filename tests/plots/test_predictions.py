@@ -103,3 +103,11 @@ def test_evidence():
     fits = {"own": blr.fit(blr.Dataset(A, Y), 3, 2), "flat": blr.fit(blr.Dataset(X, Y, True), 3, 2)}
     text = words(blr.plot_evidence(blr.compare(fits)))
     assert "cannot be compared" in text and "%" not in text
+
+
+def test_a_hopeless_model_does_not_hide_the_gaps_between_the_others():
+    fits = {str(s): blr.fit(blr.Dataset(A, Y), 0.5, s) for s in (0.001, 1, 3, 10)}
+    ax = blr.plot_evidence(fits).axes[0]
+    hopeless, *others = points(ax, "log evidence")[:, 0]
+    assert np.ptp(others) > 0.7 * np.ptp(ax.get_xlim())
+    assert [text.get_text() for text in ax.texts] == [f"← −{-hopeless:.0f}"]
