@@ -474,7 +474,7 @@ def wine_study():
     inputs = wines.drop(columns=["alcohol", "target"])
     data = blr.Dataset(inputs, wines["alcohol"], intercept=True).standardized()
     chosen = blr.maximize_evidence(data)
-    ml_error, ridge_error = blr.cross_validate(data, [0, chosen.penalty]).errors
+    ml_error, ridge_error = blr.cross_validate(data, np.array([0, chosen.penalty])).errors
     return {
         "penalty": chosen.penalty,
         "effective_dof": chosen.effective_dof,
@@ -981,7 +981,7 @@ def iris_study():
     flowers = load_iris(as_frame=True).frame
     length = flowers["sepal length (cm)"]
     species = flowers["target"]
-    fits = {}
+    fits: dict = {}
     for name, columns in {"alone": [length], "both": [length, species == 1, species == 2]}.items():
         data = blr.Dataset(np.column_stack(columns), flowers["sepal width (cm)"], intercept=True)
         fits[name] = blr.fit(data, priors.HalfNormal(1), prior_sd=1)
@@ -1109,7 +1109,7 @@ def varying_slopes_model(x, y, group, noise_sd):
     with pm.Model() as model:
         beta = pm.Normal("beta", 0, 4)
         tau = pm.HalfNormal("tau", 2)
-        z = pm.Normal("z", 0, 1, shape=group.max() + 1)
+        z = pm.Normal("z", 0, 1, shape=len(set(group)))
         slope = pm.Deterministic("slope", beta + tau * z)
         pm.Normal("y", mu=slope[group] * x, sigma=noise_sd, observed=y)
     return model

@@ -33,10 +33,25 @@ import arviz_stats as azs
 estimate = azs.loo(azb.convert_to_datatree(draws))
 assert abs(estimate.elpd - scores.loo[2]) < 0.3 and 3.5 < estimate.p < 5.5
 
-# After: sigma, width = 0.25, 0.3
-assert np.all(np.diff(gaps) < 0) and gaps[-1] < 1e-9
+# After: x_new = np.linspace(-2, 2, 200)
+truth = np.sin(3 * x_new)
+assert np.abs(cubic.mean - truth)[np.abs(x_new) < 0.9].max() < 0.3
+assert np.all(((truth < low) | (truth > high))[np.abs(x_new) > 1.3])
 
-# After: cubic = blr.posterior(blr.Dataset(blr.polynomial_basis(x, 3), y), sigma, prior_sd=2)
-z = {name: np.abs(f.mean - np.sin(3 * x_new)) / f.function_sd for name, f in fits.items()}
-outside = np.abs(x_new) > 1.3
-assert z["cubic"][outside].min() > 3 and z["50 bumps"][outside].max() < 1.96
+# After: def iris_study():
+from sklearn.datasets import load_iris
+
+from bayes_linreg.course import answers
+
+alone, with_species, gain = answers.iris_study().values()
+assert (round(alone, 2), round(with_species, 2), round(gain)) == (-0.06, 0.34, 60)
+flowers = load_iris()
+length, width = flowers.data.T[:2]
+setosa = flowers.target == 0
+assert length[setosa].mean() < length[~setosa].mean() and width[setosa].mean() > width.mean()
+designs = {"alone": length, "both": np.column_stack([length, np.eye(3)[flowers.target, 1:]])}
+fits = {
+    name: blr.fit(blr.Dataset(X, width, intercept=True), priors.HalfNormal(1), 1)
+    for name, X in designs.items()
+}
+assert gain > 6 * blr.compare(fits).loo_standard_errors[0]

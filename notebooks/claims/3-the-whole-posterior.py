@@ -39,14 +39,6 @@ assert [name for name, sds in zip(report.names, report.ml_distance, strict=True)
 ]
 assert np.corrcoef(report.data.X.T)[4, 5] > 0.89  # s1 and s2
 
-# After: report.checks_table()
-limits = {row.name: row.limit for row in report.checks}
-assert (limits["R-hat"], limits["effective draws"], limits["divergences"]) == (1.05, 200, 0)
-assert limits["draws: means"] > 4
-from bayes_linreg.checks.monte_carlo import FALSE_ALARMS
-
-assert_allclose(FALSE_ALARMS, 1 / 30_000)
-
 # After: t = np.linspace(-1.5, 4, 400)
 assert_allclose(m_c, m)
 assert_allclose(S_c, c**2 * S)

@@ -31,3 +31,20 @@ assert_allclose(report.map[1:], by_hand, atol=1e-5)
 assert np.count_nonzero(report.samples == 0) == 0
 low, high = np.quantile(report.samples[..., diabetes.names.index("s4")], [0.025, 0.975])
 assert low < 0 and high > 4
+
+# After: def selection_study():
+from sklearn.datasets import load_wine
+
+from bayes_linreg.course import answers
+
+assert answers.selection_study() == {"even": 5, "odd": 6, "both": 3}
+wines = load_wine(as_frame=True).data
+ranked = []
+for half in wines[0::2], wines[1::2]:
+    data = blr.Dataset(half.drop(columns="alcohol"), half["alcohol"], intercept=True).standardized()
+    w = coordinate_descent(data.X, data.y, 10, sweeps=500)
+    ranked.append([data.names[1 + j] for j in np.argsort(-np.abs(w)) if w[j]])
+even, odd = ranked
+assert (len(even), len(odd)) == (5, 6)
+assert set(even[:2]) == set(odd[:2]) == {"color_intensity", "proline"}
+assert odd[2] == "malic_acid" and "malic_acid" not in even

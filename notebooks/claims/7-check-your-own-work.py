@@ -32,6 +32,29 @@ assert np.ptp(bent) > 1
 assert report.verdict == "fail" and "not a variance" in report.finding
 last = [(row.name, row.status) for row in report.checks[-3:]]
 assert last == [("R-hat", "pass"), ("effective draws", "pass"), ("divergences", "pass")]
+limits = {row.name: row.limit for row in report.checks}
+assert (limits["R-hat"], limits["effective draws"], limits["divergences"]) == (1.05, 200, 0)
+from bayes_linreg.checks.monte_carlo import FALSE_ALARMS
+
+assert_allclose(FALSE_ALARMS, 1 / 30_000)
 
 # After: report = blr.check(five, sigma, s, model=careful)
 assert report.verdict == "pass"
+
+# After: def library_study():
+from sklearn.datasets import load_linnerud
+from sklearn.linear_model import BayesianRidge
+
+from bayes_linreg.course import answers
+
+assert_allclose(list(answers.library_study().values()), [2.63, 2.86], atol=0.005)
+men = load_linnerud(as_frame=True)
+data = blr.Dataset(men.data, men.target["Waist"], intercept=True).standardized()
+theirs = BayesianRidge().fit(data.X, data.y)
+ours = blr.maximize_evidence(data)
+assert np.ptp(implied_penalty(data.X, data.y, theirs.coef_)) < 1e-8
+assert theirs.alpha_**-0.5 < ours.noise_sd
+assert np.all(np.abs(theirs.coef_ - ours.mean[1:]) < 0.1 * ours.sd[1:])
+# With no intercept, both count the 20 centred rows, and then they agree.
+centred = blr.maximize_evidence(blr.Dataset(data.X, data.y - data.y.mean()))
+assert_allclose(centred.penalty, theirs.lambda_ / theirs.alpha_, rtol=1e-3)

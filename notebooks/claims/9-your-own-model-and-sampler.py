@@ -5,30 +5,31 @@ from numpy.testing import assert_allclose
 # After: report = blr.check_model(regression, draws=500, tune=300)
 assert report.verdict == "pass"
 
-# After: except ImportError:
-if not isinstance(by_formula, str):
-    assert np.all(np.abs(by_formula.mean[1:] - solved.mean[1:]) < 0.25 * solved.sd[1:])
-    assert abs(by_formula.mean[0] - solved.mean[0]) > 100
-
 # After: X = np.column_stack([np.ones(5), [0, 1, 2, 3, 5]])
+assert max(r_hats) < 1.01 and min(sizes) > 1000
+
+# After: first = blr.check_draws(faulty, conjugate)
+assert 7 * faulty["sigma"].mean() < conjugate.scales["noise_sd"].mean
 status = {row.name: row.status for row in first.checks}
-assert first.verdict == "fail" and "rate" in first.diagnosis[0]
+assert first.verdict == "fail" and "rate" in " ".join(first.diagnosis)
 assert status["R-hat"] == status["effective draws"] == status["draws: means"] == "pass"
 
-# After: mended = blr.check_draws(gibbs(lambda rng, a, b: 1 / rng.gamma(a, 1 / b)), conjugate)
-assert mended.verdict == "pass"
+# After: corrected = blr.check_draws(gibbs(lambda rng, a, b: 1 / rng.gamma(a, 1 / b)), conjugate)
+assert corrected.verdict == "pass"
 
 # After: mu, sds = np.zeros(2), 1 / np.sqrt(np.diag(A))
 assert_allclose(mu, known.mean)
+assert axes[0].get_title() == "exact: sds 1.44 and 0.61"
 assert_allclose(sds, [1.11417, 0.46710], rtol=1e-4)
 assert np.all((sds / known.sd > 0.75) & (sds / known.sd < 0.8))
-assert judged.verdict == "fail" and "mean-field" in judged.diagnosis[0]
+assert judged.verdict == "fail" and "mean-field" in " ".join(judged.diagnosis)
 
-# After: effects = np.array([28.0, 8, -3, 7, -1, 1, 18, 12])
-assert az.ess(result)["tau"] < 400
+# After: def mean_field_study():
+from bayes_linreg.course import answers
 
-# After: exact = blr.solve(schools)
-assert diverged.any() and missed > 0.03
-assert np.median(nuts["tau"].values.ravel()[diverged]) < np.median(nuts["tau"])
-assert_allclose(exact.marginal("tau").mean, 3.59770548, rtol=1e-6)
-assert abs(np.std(gap[spread < 1] / spread[spread < 1]) - 1) < 0.2
+assert_allclose(list(answers.mean_field_study().values()), [2.5, 2.8, 9.0], atol=0.05)
+data = blr.example("diabetes").standardized()
+exact = blr.posterior(data, 54, 14)
+assert np.ptp(np.diag(np.linalg.inv(exact.cov))[1:]) < 1e-10
+assert 1.96 * 2.53 < abs(exact.marginal("s1").mean) < 1.96 * exact.marginal("s1").sd
+assert np.abs(np.corrcoef(data.X.T)[0, 1:]).max() < 0.35

@@ -1,7 +1,9 @@
+import re
+
 import nbformat
 import pytest
 
-from notebooks.run import NOTEBOOKS
+from notebooks.run import HERE, NOTEBOOKS
 
 
 @pytest.fixture(params=NOTEBOOKS, ids=lambda path: path.stem)
@@ -16,4 +18,7 @@ def notebook(path):
 
 @pytest.fixture(scope="session")
 def course():
-    return {path.name: nbformat.read(path, as_version=4) for path in NOTEBOOKS}
+    """The notebooks by name, in the order of the guide's table."""
+    guide = (HERE / "README.md").read_text("utf-8")
+    names = re.findall(r"(?m)^\|.*\]\((\S+\.ipynb)\)", guide)
+    return {name: nbformat.read(HERE / name, as_version=4) for name in names}

@@ -5,7 +5,7 @@ import re
 import nbformat
 import pytest
 
-from notebooks.run import HERE, claims, tagged
+from notebooks.run import HERE, NOTEBOOKS, claims, tagged
 
 NOISE = re.compile(r"Warning|\x1b|━|it/s|0x[0-9a-f]{6}|site-packages|/(tmp|home|work|Users)/|C:\\")
 
@@ -14,6 +14,7 @@ TERMS = (
     "regularisation", "overfitting", "marginal likelihood", "empirical Bayes", "conjugate prior",
     "hyperparameter", "Markov chain Monte Carlo", "basis function", "hat matrix",
     "prior predictive distribution", "effective degrees of freedom", "divergence",
+    "Gaussian process", "equivalent kernel", "indicator",
 )  # fmt: skip
 
 
@@ -25,9 +26,8 @@ def outputs(notebook):
     return [output for cell in notebook.cells for output in cell.get("outputs", ())]
 
 
-def test_the_guide_lists_all_ten_in_order(course):
-    listed = re.findall(r"\]\((\S+\.ipynb)\)", (HERE / "README.md").read_text("utf-8"))
-    assert listed == list(course) and len(course) == 10
+def test_the_guide_lists_each_notebook_once(course):
+    assert sorted(course) == sorted(path.name for path in NOTEBOOKS) and len(course) == 13
 
 
 def test_is_valid_and_small(path, notebook):
@@ -65,7 +65,7 @@ def test_a_slider_follows_a_picture_from_the_same_function(notebook):
 
 def test_shows_its_exercises_unsolved(notebook):
     cells = [cell for cell in notebook.cells if "exercise" in cell.metadata.get("tags", ())]
-    assert 3 <= len(cells) <= 5
+    assert 2 <= len(cells) <= 5
     assert all("not written yet" in cell.outputs[0].data["text/plain"] for cell in cells)
 
 

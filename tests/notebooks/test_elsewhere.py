@@ -3,10 +3,12 @@
 import inspect
 import sys
 from functools import partial
+from importlib.metadata import distribution
 
 import pytest
 
-from bayes_linreg.course import sliders
+from bayes_linreg import InputError
+from bayes_linreg.course import data_file, files, sliders
 from notebooks.run import HERE, claims
 
 
@@ -31,12 +33,12 @@ def test_notebook_2_holds_under_the_announced_defaults_of_find_map(course, monke
     assert variables["w_pounds"].all()  # the start really was jittered
 
 
-def test_notebook_9_says_that_bambi_is_missing(course, monkeypatch):
+def test_notebook_12_says_that_bambi_is_missing(course, monkeypatch):
     monkeypatch.setitem(sys.modules, "bambi", None)
-    cells = course["9-your-own-model-and-sampler.ipynb"].cells
+    cells = course["12-partial-pooling.ipynb"].cells
     (source,) = (c.source for c in cells if c.cell_type == "code" and "bmb" in c.source)
     exec(source, variables := {})
-    assert "pip install bambi" in variables["by_formula"]
+    assert "pip install bambi" in variables["by_bambi"]
 
 
 def test_sliders_start_from_the_defaults(monkeypatch):
@@ -50,3 +52,19 @@ def test_sliders_say_that_ipywidgets_is_missing(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "ipywidgets", None)
     sliders(lambda n=15: None, n=(5, 300))
     assert "pip install ipywidgets" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", files.NAMES)
+def test_a_data_file_is_found(name):
+    assert len(data_file(name).read_text("utf-8").splitlines()) > 80
+
+
+def test_a_data_file_says_that_plotnine_is_missing(monkeypatch):
+    monkeypatch.setattr(files, "distribution", lambda name: distribution(f"no-{name}"))
+    with pytest.raises(InputError, match="pip install plotnine"):
+        data_file("mpg.csv")
+
+
+def test_an_unknown_data_file_is_refused():
+    with pytest.raises(InputError, match=r"penguins\.csv"):
+        data_file("penguin.csv")

@@ -13,7 +13,7 @@ from bayes_linreg.course import answers, mark
 from bayes_linreg.grading import handin
 from notebooks import course as old_course
 from notebooks import solutions
-from notebooks.run import parts, tagged
+from notebooks.run import HERE, parts, tagged
 
 EXERCISES = blr.Answers(answers).exercises
 
@@ -56,6 +56,11 @@ def fitted_density(X, y, sigma, s):
     return stats.norm.logpdf(y, fitted.mean, fitted.sd).sum()
 
 
+def largest_with_sign(X, y, sigma, s):
+    draws = blr.posterior(blr.Dataset(X, y), sigma, s).sample(2000)
+    return np.bincount(draws.argmax(axis=1), minlength=3) / 2000
+
+
 WRONG = {
     "least_squares": (lambda X, y: X @ pinv(X) @ y, "fitted values"),
     "noise_variance": (lambda X, y: np.var(y - X @ pinv(X) @ y, mean=0, ddof=3), "unbiased"),
@@ -63,7 +68,7 @@ WRONG = {
     "map_estimate": (lambda X, y, sigma, s: ridge(X, y, sigma / s), "sds where variances"),
     "prior_sd_for": (lambda penalty, sigma: penalty**-0.5, "only when σ = 1"),
     "map_around": (lambda X, y, penalty, w0: ridge(X, y, penalty) + w0, "half of it"),
-    "model_around": (lambda X, y, a, s, w0: answers.model_around(X, y, a, s, 0), "prior's mean"),
+    "model_around": (lambda X, y, a, s, w0: answers.model_around(X, y, a, s, 0), "has mean 0"),
     "covariance": (lambda X, y, sigma, s: inv(gram(X, sigma**2 / s**2)), "σ² in front is lost"),
     "predictive_variance": (lambda X, y, sigma, s, X_new: sigma**2, "noise alone"),
     "draws_needed": (lambda sd, error, efficiency: (sd / error) ** 2, "independent draws"),
@@ -84,7 +89,10 @@ WRONG = {
     "model_with_intercept": (without_intercept, "pm.Flat('intercept')"),
     "conjugate_update": (lost_half, "n/2"),
     "conjugate_model": (lambda X, y, lam, a, b: answers.conjugate_model(X, y, lam, b, a), "σ/√λ"),
-    "hierarchical_model": (lambda X, y, a, b: answers.hierarchical_model(X, y, b, a), "share one"),
+    "hierarchical_model": (
+        lambda X, y, a, b: answers.hierarchical_model(X, y, b, a),
+        "is not Half",
+    ),
     "penalty_hdi": (lambda a, b: np.percentile((a / b) ** 2, [5, 95]), "central interval"),
     "two_noise_model": (lambda X, y, group: answers.hierarchical_model(X, y, 5, 2), "two half"),
     "gibbs_sampler": (lambda X, y, s, a, b: exact_draws(X, y, 3, s), "held at an estimate"),
@@ -92,12 +100,28 @@ WRONG = {
     "prior_predictive": (noiseless, "weights and noise"),
     "elpd_loo": (fitted_density, "leave-one-out"),
     "kernel_variance": (lambda K, k, new, sd: new - k @ inv(K + sd * np.eye(7)) @ k, "not σ"),
+    "weighted_least_squares": (lambda X, y, sd: inv(X.T / sd @ X) @ (X.T / sd) @ y, "not by σᵢ"),
+    "prior_as_rows": (lambda d, sigma, s: (sigma**2 / s**2 * np.eye(d), np.zeros(d)), "squared"),
+    "probability_larger": (lambda m, S: stats.norm.sf(m[1], m[0], S.trace() ** 0.5), "correlated"),
+    "chance_of_largest": (largest_with_sign, "absolute value"),
+    "fitted_risk": (lambda X, w, sigma, lam: sum(blr.textbook.risk(X, w, sigma, lam)), "weights"),
+    "fold_errors": (lambda X, y, lam, fold: (y - X @ ridge(X, y, lam))[fold], "all the rows"),
+    "elastic_net_estimate": (lambda z, tau, lam: z - z.clip(-tau / 2, tau / 2), "lasso alone"),
+    "metropolis_sampler": (lambda X, y, sigma, s: exact_draws(X, y, sigma**2, s), "σ²"),
+    "model_probabilities": (lambda logs, p: p * np.exp(logs) / (p @ np.exp(logs)), "rounds to 0"),
+    "tent_basis": (lambda x, c, h: 1 - abs(x[:, None] - c) / h, "stop at zero"),
+    "process_sd": (lambda K, k, new, sd: new - k @ inv(K + sd**2 * np.eye(7)) @ k, "the variance"),
+    "population_mean": (lambda means, n, sigma, tau: n @ means / n.sum(), "every row alike"),
+    "varying_slopes_model": (lambda x, y, g, sd: answers.varying_slopes_model(x, y, g, 5), "sd 5"),
+    "brain_model": (lambda: answers.model_around(answers.X, answers.Y, 1, 1, 0), "56 species"),
 }
+STUDIES = [name for name in EXERCISES if name.endswith("_study")]
+REPLACED = {exercise.replaces for exercise in EXERCISES.values()} - {""}
 WITH_PYMC = [
     name
     for name, exercise in EXERCISES.items()
     if any(f"import {module}" in inspect.getsource(exercise.worked) for module in ("pymc", "arviz"))
-]
+] + ["brain_study"]
 
 
 def cases(names):
@@ -106,7 +130,13 @@ def cases(names):
 
 @pytest.fixture(scope="module")
 def cells(course):
-    return {parts(cell)[0]: cell for nb in course.values() for cell in tagged(nb, "exercise")}
+    """Each exercise's cell. One that has left the notebooks gets a cell like the one it had."""
+    found = {parts(cell)[0]: cell for nb in course.values() for cell in tagged(nb, "exercise")}
+    assert found.keys() == EXERCISES.keys() - REPLACED
+    for name in REPLACED:
+        parameters = ", ".join(EXERCISES[name].parameters)
+        found[name] = f"def {name}({parameters}):\n    return ...\nmark({name})"
+    return found
 
 
 def marked(cell, answer=None):
@@ -118,11 +148,73 @@ def marked(cell, answer=None):
 
 
 def test_no_exercise_is_left_out(cells):
-    assert list(cells) == list(WRONG) == list(EXERCISES)
+    assert cells.keys() == {*WRONG, *STUDIES} == EXERCISES.keys()
 
 
-def test_a_third_of_the_exercises_use_pymc_or_arviz():
-    assert (len(WITH_PYMC), len(EXERCISES)) == (12, 35)
+def test_the_guide_counts_the_exercises():
+    current = EXERCISES.keys() - REPLACED
+    counts = f"There are {len(current)}, of which {len(current & set(WITH_PYMC))} use PyMC"
+    assert counts in (HERE / "README.md").read_text("utf-8")
+
+
+def test_each_notebook_from_the_fifth_has_a_study_with_a_model_answer(path, notebook):
+    studies = [name for name, _ in map(parts, tagged(notebook, "exercise")) if name in STUDIES]
+    assert len(studies) == (int(path.name.partition("-")[0]) >= 5)
+    for name in studies:
+        assert any(f"answers.{name}??" in cell.source for cell in notebook.cells)
+        assert len(getattr(answers, name).__doc__.split()) > 50
+
+
+@pytest.mark.parametrize("name", cases(STUDIES))
+def test_a_study_names_the_number_that_is_wrong(cells, name):
+    right = getattr(answers, name)()
+    rounded = {key: float(f"{value:.3g}") for key, value in right.items()}
+    assert marked(cells[name], lambda: rounded).correct
+    first, *others = right
+    result = marked(cells[name], lambda: rounded | {first: 1.1 * right[first]})
+    assert not result.correct and f"{first!r} is not right" in result.message
+    assert not any(repr(key) in result.message for key in others)
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        ([5, 6, 3], "Return a dict with the keys"),
+        ({"even": 5, "odd": 6}, "one number for 'both'"),
+        ({"even": 5, "odd": 6, "both": ...}, "one number for 'both'"),
+        ({"even": 5, "odd": [6, 6], "both": 3}, "one number for 'odd'"),
+        ({"even": "5", "odd": 6, "both": 3}, "one number for 'even'"),
+        ({"even": np.nan, "odd": 6, "both": 3}, "'even' is not right"),
+    ],
+)
+def test_a_study_in_the_wrong_form_is_told_so(cells, answer, words):
+    result = marked(cells["selection_study"], lambda: answer)
+    assert not result.correct and words in result.message
+
+
+def test_the_newer_answers_agree_with_brute_force():
+    X, y, w, z, sds = answers.X, answers.Y, answers.W, answers.Z, answers.ERRORS
+    weighted = blr.maximum_likelihood(blr.Dataset(X, y, row_weights=sds**-2)).weights
+    assert_allclose(answers.weighted_least_squares(X, y, sds), weighted)
+    rows, values = answers.prior_as_rows(3, 3, 2)
+    assert_allclose(pinv(np.vstack([X, rows])) @ np.append(y, values), ridge(X, y, 9 / 4))
+    H = X @ inv(gram(X, 2)) @ X.T
+    risk = np.sum((H @ X @ w - X @ w) ** 2) + 9 * np.sum(H**2)
+    assert_allclose(answers.fitted_risk(X, w, 3, 2), risk)
+    assert_allclose(answers.fitted_risk(X, w, 3, 0), 3 * 9)
+    refit = ridge(X[3:], y[3:], 2)
+    assert_allclose(answers.fold_errors(X, y, 2, [0, 1, 2]), y[:3] - X[:3] @ refit)
+    grid = np.linspace(-5, 5, 10_001)
+    costs = (z[:, None] - grid) ** 2 + 2 * abs(grid) + 0.6 * grid**2
+    assert_allclose(answers.elastic_net_estimate(z, 2, 0.6), grid[costs.argmin(axis=1)], atol=1e-3)
+    m, S = np.array([1.5, 0.4]), np.array([[2.0, -0.9], [-0.9, 0.7]])
+    first, second = np.random.default_rng(0).multivariate_normal(m, S, 200_000).T
+    assert_allclose(answers.probability_larger(m, S), np.mean(first > second), atol=0.005)
+    assert_allclose(answers.model_probabilities(np.log([1, 3]), np.array([0.75, 0.25])), 0.5)
+    knots = np.array([-4.0, 0, 4])
+    assert_allclose(answers.tent_basis(z, knots, 4) @ w, np.interp(z, knots, w))
+    sd = blr.posterior(blr.Dataset(X, y), 3, 2).predict([w]).function_sd
+    assert_allclose(answers.process_sd(4 * X @ X.T, 4 * X @ w, 4 * w @ w, 3), sd)
 
 
 def test_the_first_seven_parts_keep_their_three_exercises():
@@ -164,7 +256,7 @@ def test_the_worked_answers_agree_with_the_package():
     assert blr.risk(blr.Dataset(np.eye(3), w), w, 3, grid).best == grid[1]
 
 
-@pytest.mark.parametrize("name", WRONG)
+@pytest.mark.parametrize("name", EXERCISES)
 def test_a_blank_is_unsolved(cells, name):
     result = marked(cells[name])
     assert not result.correct and "not written yet" in result.message

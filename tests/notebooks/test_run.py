@@ -67,5 +67,5 @@ def test_a_claim_must_quote_one_cell(tmp_path):
 
 def test_an_unknown_name_is_refused(capsys):
     with pytest.raises(SystemExit):
-        run.main(["11"])
-    assert "no notebook is called '11'" in capsys.readouterr().err
+        run.main(["99"])
+    assert "no notebook is called '99'" in capsys.readouterr().err
