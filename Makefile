@@ -17,6 +17,7 @@ lint: $(VENV)/.has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m docs.site.validate
 
 lint-js: node_modules/.package-lock.json
 	npx biome ci --error-on-warnings

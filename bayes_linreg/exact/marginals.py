@@ -34,10 +34,30 @@ class Interval(NamedTuple):
 
 
 class Marginal(ABC):
-    """The marginal distribution of each entry of a variable.
+    """The posterior of one variable, or of each entry of it, with all else integrated out.
 
-    Arguments broadcast against the variable's shape, so that chain × draw × entries works. A
-    scalar variable gives floats. An infinite sd is `inf`, and a mean that does not exist `nan`.
+    A posterior's ``marginal`` and ``scales`` return one. A scalar variable gives floats. For any
+    other, arguments broadcast against its shape, and ``marginal[i]`` selects entries.
+
+    Attributes
+    ----------
+    mean : float or ndarray
+        The posterior mean, or ``nan`` if it does not exist.
+    sd : float or ndarray
+        The posterior sd, which may be ``inf``.
+    shape : tuple of int
+        The variable's shape.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+    >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+    >>> slope = post.marginal("x")
+    >>> round(float(slope.sf(0)), 2)  # the probability that it is positive
+    0.92
+    >>> slope.quantile([0.25, 0.5, 0.75]).round(2).tolist()
+    [0.53, 1.02, 1.51]
     """
 
     def __init__(self, mean: ArrayLike, sd: ArrayLike) -> None:
@@ -46,19 +66,68 @@ class Marginal(ABC):
         self.shape: tuple[int, ...] = self.mean.shape
 
     def pdf(self, value: ArrayLike) -> Values:
-        """The probability density."""
+        """Evaluate the probability density.
+
+        Parameters
+        ----------
+        value : array_like
+            Where to evaluate it.
+
+        Returns
+        -------
+        float or ndarray
+            The density at each value.
+        """
         return self._apply(self._pdf, value, "value")
 
     def cdf(self, value: ArrayLike) -> Values:
-        """P(variable ≤ value)."""
+        """Evaluate the cumulative distribution function.
+
+        Parameters
+        ----------
+        value : array_like
+            Where to evaluate it.
+
+        Returns
+        -------
+        float or ndarray
+            The probability that the variable is at most each value.
+        """
         return self._apply(partial(self._tail, side=1), value, "value").clip(0, 1)
 
     def sf(self, value: ArrayLike) -> Values:
-        """P(variable > value), which keeps its digits where the cdf rounds to 1."""
+        """Evaluate one minus the cdf. It keeps its digits where the cdf rounds to 1.
+
+        Parameters
+        ----------
+        value : array_like
+            Where to evaluate it.
+
+        Returns
+        -------
+        float or ndarray
+            The probability that the variable exceeds each value.
+        """
         return self._apply(partial(self._tail, side=-1), value, "value").clip(0, 1)
 
     def quantile(self, q: ArrayLike) -> Values:
-        """The value at which the cdf reaches q."""
+        """Find the value at which the cdf reaches q.
+
+        Parameters
+        ----------
+        q : array_like
+            Probabilities strictly between 0 and 1. 0.5 gives the median.
+
+        Returns
+        -------
+        float or ndarray
+            The quantile for each probability.
+
+        Raises
+        ------
+        InputError
+            If a probability is out of that range.
+        """
 
         def checked(levels: Array, entry: Entries) -> Array:
             if not np.all((levels > 0) & (levels < 1)):
@@ -68,7 +137,20 @@ class Marginal(ABC):
         return self._apply(checked, q, "q")
 
     def interval(self, probability: float = 0.95) -> Interval:
-        """The lower and upper ends of the central credible interval."""
+        """Compute the central credible interval.
+
+        Parameters
+        ----------
+        probability : float, default 0.95
+            The probability that lies between the ends. The rest is split equally between the tails.
+
+        Returns
+        -------
+        lower : float or ndarray
+            The lower end for each entry.
+        upper : float or ndarray
+            The upper end for each entry.
+        """
         outside = (1 - fraction(probability, "probability")) / 2
         levels = np.array([outside, min(1 - outside, 1 - EPS / 2)])
         return Interval(*self.quantile(levels.reshape(2, *[1] * len(self.shape))))

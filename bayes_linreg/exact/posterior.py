@@ -33,7 +33,23 @@ NO_NOISE = (
 
 
 class Mode(NamedTuple):
-    """The peak of the joint density of the weights and any unknown scales."""
+    """The peak of the joint density of the weights and any unknown scales: the MAP estimate.
+
+    Attributes
+    ----------
+    weights : ndarray
+        The weights at the peak, in the order of the posterior's ``names``.
+    scales : dict of str to float
+        Each unknown scale at the peak. It is empty if all are known.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+    >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+    >>> post.mode.weights.round(3).tolist(), post.mode.scales
+    ([1.355, 1.021], {})
+    """
 
     weights: Array
     scales: dict[str, float]
@@ -58,7 +74,24 @@ class Quantity(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictive(Result):
-    """What the posterior says about new rows x: about the function xᵀw, and about a new y."""
+    """The posterior of the function xᵀw, and of a new observation, at new rows x.
+
+    A posterior's ``predict`` returns it. Its arrays have one entry for each new row.
+
+    Attributes
+    ----------
+    noise_sd : float, ndarray or None
+        σ, or √E[σ²] if σ is unknown; one for each row if the rows' noise differs. It is None if a
+        solved model does not say what the noise of a new row is.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+    >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+    >>> post.predict([4, 10]).function_sd.round(2).tolist()
+    [1.87, 5.82]
+    """
 
     _function: Marginal
     # These two are None where the model does not say what the noise of a new row is.
@@ -83,7 +116,28 @@ class Predictive(Result):
         return np.hypot(self.function_sd, self.noise_sd)
 
     def interval(self, probability: float = 0.95, *, noise: bool = True) -> Interval:
-        """Lower and upper ends for a new observation or, with `noise=False`, for the function."""
+        """Compute the central credible interval at each new row.
+
+        Parameters
+        ----------
+        probability : float, default 0.95
+            The probability that lies between the ends. The rest is split equally between the tails.
+        noise : bool, default True
+            Whether the interval is for a new observation. If false, it is the narrower interval for
+            the function xᵀw.
+
+        Returns
+        -------
+        lower : ndarray
+            The lower end for each new row.
+        upper : ndarray
+            The upper end for each new row.
+
+        Raises
+        ------
+        InputError
+            If the noise is asked for, and the model does not say what it is for a new row.
+        """
         if not noise:
             return self._function.interval(probability)
         if self._observation is None:
@@ -100,7 +154,24 @@ class Predictive(Result):
 class Posterior(Result, ABC):
     """The exact posterior of the weights, and of any unknown scales.
 
-    An infinite sd is `inf`, and a mean that does not exist is `nan`.
+    You get one from `posterior`, `solve` or `prior`, or as a fit's ``posterior``. It may be
+    Gaussian, Student t or an average of Gaussians, and has these members whichever it is. An
+    infinite sd is ``inf``, and a mean that does not exist is ``nan``.
+
+    See Also
+    --------
+    bayes_linreg.exact.regression.RegressionPosterior : What the posterior of a `Dataset` adds.
+    bayes_linreg.solver.posterior.ModelPosterior : What that of a PyMC or Bambi model adds.
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+    >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+    >>> post.to_frame().round(2)
+               mean    sd  median  lower  upper
+    intercept  1.35  2.09    1.35  -2.74   5.44
+    x          1.02  0.73    1.02  -0.40   2.44
     """
 
     # What each kind of posterior supplies.
@@ -118,21 +189,40 @@ class Posterior(Result, ABC):
     @property
     @abstractmethod
     def marginals(self) -> Marginal:
-        """The posterior of each weight, in the order of `names`."""
+        """The `Marginal` of all the weights, in the order of `names`."""
 
     @property
     @abstractmethod
     def log_evidence(self) -> float:
-        """log p(y), with any flat weight integrated out under density 1."""
+        """The log marginal likelihood, log p(y). A flat prior counts as density 1."""
 
     @property
     @abstractmethod
     def mode(self) -> Mode | None:
-        """The MAP. It is None if the joint density has no peak, and `why_no_mode` then says why."""
+        """The MAP, as a `Mode`; or None if there is no peak, and `why_no_mode` then says why."""
 
     @abstractmethod
     def along(self, combinations: ArrayLike) -> Marginal:
-        """The posterior of cᵀw, for each row c."""
+        """Return the posterior of linear combinations of the weights, such as a difference.
+
+        Parameters
+        ----------
+        combinations : array_like of shape (k, d) or (d,)
+            Each row c, with an entry for each of ``names``, stands for cᵀw.
+
+        Returns
+        -------
+        Marginal
+            It has one entry for each row.
+
+        Examples
+        --------
+        >>> import bayes_linreg as blr
+        >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+        >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+        >>> post.along([[1, 4]]).mean.round(2).tolist()  # the line's height at x = 4
+        [5.44]
+        """
 
     @abstractmethod
     def cov_root(self, index: Sequence[int]) -> Array:
@@ -144,11 +234,34 @@ class Posterior(Result, ABC):
 
     @abstractmethod
     def predict(self, X_new: Any) -> Predictive:
-        """The posterior of the function, and of a new observation, at new rows."""
+        """Predict the function, and a new observation, at new inputs.
+
+        Parameters
+        ----------
+        X_new : array_like, DataFrame or dict
+            New rows, for `RegressionPosterior.predict`; or new values of the model's data, for
+            `ModelPosterior.predict`.
+
+        Returns
+        -------
+        Predictive
+            The ``mean``, ``function_sd``, ``sd`` and ``interval`` at each.
+        """
 
     @abstractmethod
     def update(self, more_data: Dataset) -> Posterior:
-        """The posterior after these rows too."""
+        """Return the posterior after more rows. Only the posterior of a `Dataset` can do this.
+
+        Parameters
+        ----------
+        more_data : Dataset
+            The new rows, as `RegressionPosterior.update` describes.
+
+        Returns
+        -------
+        Posterior
+            A new posterior. This one is unchanged.
+        """
 
     @abstractmethod
     def _log_density(self, weights: Array, scales: ScaleValues) -> Array: ...
@@ -164,7 +277,7 @@ class Posterior(Result, ABC):
 
     @property
     def scales(self) -> Mapping[str, Marginal]:
-        """The posterior of each unknown scale, by name."""
+        """A dict with the `Marginal` of each unknown scale, such as ``"noise_sd"``."""
         return {}
 
     @property
@@ -191,7 +304,7 @@ class Posterior(Result, ABC):
 
     @property
     def evidence_error(self) -> float:
-        """The same for the log evidence alone."""
+        """A bound on the quadrature's error in the log evidence alone."""
         return 0.0
 
     @property
@@ -244,11 +357,49 @@ class Posterior(Result, ABC):
         return np.where(np.isfinite(self.sd), self.sd, (upper - lower) / 2)
 
     def interval(self, probability: float = 0.95) -> Interval:
-        """The lower and upper ends of each weight's central credible interval."""
+        """Compute each weight's central credible interval.
+
+        Parameters
+        ----------
+        probability : float, default 0.95
+            The probability that lies between the ends. The rest is split equally between the tails.
+
+        Returns
+        -------
+        lower : ndarray
+            The lower end for each of ``names``.
+        upper : ndarray
+            The upper end for each of ``names``.
+
+        Examples
+        --------
+        >>> import bayes_linreg as blr
+        >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+        >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+        >>> lower, upper = post.interval(0.9)
+        >>> lower.round(2).tolist(), upper.round(2).tolist()
+        ([-2.08, -0.17], [4.79, 2.22])
+        """
         return self.marginals.interval(probability)
 
     def marginal(self, name: str) -> Marginal:
-        """One weight or scale: `.mean .sd .pdf(v) .cdf(v) .quantile(q) .interval(p)`."""
+        """Return the posterior of one weight or scale, with all the others integrated out.
+
+        Parameters
+        ----------
+        name : str
+            One of ``names``, or a key of ``scales``.
+
+        Returns
+        -------
+        Marginal
+            Its ``mean``, ``sd``, ``pdf``, ``cdf``, ``quantile`` and ``interval``.
+
+        Raises
+        ------
+        InputError
+            If there is no such variable.
+        """
         if isinstance(name, str) and name in self.names:
             return self.some_marginals([self.names.index(name)])[0]
         if isinstance(name, str) and name in self.scales:
@@ -334,11 +485,75 @@ class Posterior(Result, ABC):
         return pd.DataFrame(np.vstack(rows), labels, ["mean", "sd", "median", "lower", "upper"])
 
     def sample(self, count: int, *, seed: int = 0) -> Array:
-        """Independent exact draws of the weights, one a row."""
+        """Draw weights from the posterior. The draws are exact and independent.
+
+        Parameters
+        ----------
+        count : int
+            The number of draws.
+        seed : int, default 0
+            The seed. The same seed gives the same draws.
+
+        Returns
+        -------
+        ndarray of shape (count, d)
+            One draw a row, in the order of ``names``. `to_datatree` gives the scales too.
+
+        Raises
+        ------
+        InputError
+            If that would be more than 50,000,000 values.
+
+        Examples
+        --------
+        >>> import bayes_linreg as blr
+        >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+        >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+        >>> post.sample(100).shape
+        (100, 2)
+        """
         return self._draw(whole(count, "count", 1), seed, "count").weights
 
     def to_datatree(self, draws: int = 1000, chains: int = 4, seed: int = 0) -> xr.DataTree:
-        """Independent exact draws of the weights and scales, as ArviZ takes them."""
+        """Draw the weights and any unknown scales, in the form that ArviZ takes.
+
+        The draws are exact and independent. They are split into chains only because ArviZ
+        expects that.
+
+        Parameters
+        ----------
+        draws : int, default 1000
+            The number of draws in each chain.
+        chains : int, default 4
+            The number of chains.
+        seed : int, default 0
+            The seed. The same seed gives the same draws.
+
+        Returns
+        -------
+        xarray.DataTree
+            For a `Dataset`, its ``posterior`` group has ``w``, any ``intercept``, and each
+            unknown scale.
+
+        Raises
+        ------
+        InputError
+            If that would be more than 50,000,000 values.
+
+        Notes
+        -----
+        Pass the result to ``arviz_stats`` and ``arviz_plots``, which work on every Python. On
+        Python 3.11, ``az.summary`` and the rest of ArviZ 0.23 raise ``TypeError`` for a DataTree.
+        Convert it for them with ``az.from_datatree(tree)``.
+
+        Examples
+        --------
+        >>> import bayes_linreg as blr
+        >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+        >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+        >>> post.to_datatree()["posterior"]["w"].shape
+        (4, 1000, 1)
+        """
         import xarray as xr  # slow to import
 
         chains = whole(chains, "chains", 1)
@@ -353,16 +568,66 @@ class Posterior(Result, ABC):
         return self.draw(count, np.random.default_rng(whole(seed, "seed", 0)))
 
     def log_density(self, weights: ArrayLike, scales: ScaleValues | None = None) -> Array:
-        """log p(w | y) at each row of weights; with `scales`, by name, log p(w, scales | y).
+        """Evaluate the normalised log density of the posterior.
 
-        The joint density is in the variables that the scales' priors are declared on.
+        Parameters
+        ----------
+        weights : array_like of shape (..., d)
+            One or more rows of weights, in the order of ``names``, or a dict by name.
+        scales : dict of str to array_like, optional
+            The value of each unknown scale, by name: one number, or one for each row.
+
+        Returns
+        -------
+        ndarray
+            For each row, log p(w | y); or with ``scales``, log p(w, scales | y). That joint density
+            is in the variables on which the scales' priors are declared.
+
+        Raises
+        ------
+        InputError
+            If the rows do not have one entry for each weight.
+
+        Examples
+        --------
+        >>> import bayes_linreg as blr
+        >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+        >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+        >>> round(float(post.log_density(post.mean)), 2)
+        -1.81
         """
         return self._log_density(self._read(weights), scales or {})
 
     def whiten(self, weights: ArrayLike, scales: ScaleValues | None = None) -> Array:
-        """Rows of weights, in coordinates in which the posterior has mean 0 and covariance I.
+        """Change weights to coordinates in which the posterior has mean 0 and covariance I.
 
-        With each row's own `scales`, or with none unknown, exact draws become N(0, I).
+        With each row's own ``scales``, or with none unknown, exact draws become N(0, I). That makes
+        a sampler's draws easy to test.
+
+        Parameters
+        ----------
+        weights : array_like of shape (..., d)
+            One or more rows of weights, in the order of ``names``, or a dict by name.
+        scales : dict of str to array_like, optional
+            The value of each unknown scale, by name: one number, or one for each row.
+
+        Returns
+        -------
+        ndarray
+            The new coordinates, in the shape of ``weights``.
+
+        Raises
+        ------
+        InputError
+            If the posterior has no finite covariance, and no ``scales`` are given.
+
+        Examples
+        --------
+        >>> import bayes_linreg as blr
+        >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+        >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+        >>> post.whiten(post.sample(10_000)).std(axis=0).round(1).tolist()
+        [1.0, 1.0]
         """
         rows = self._read(weights)
         if scales or not self.scales:

@@ -34,7 +34,27 @@ SYMBOLS = {"noise_sd": "noise sd σ", "prior_sd": "prior sd s", "penalty": "pena
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegressionPosterior(Posterior):
-    """The posterior of a regression on a `Dataset`, from its triangular factor alone."""
+    """The posterior of a regression on a `Dataset`, as `bayes_linreg.posterior` returns it.
+
+    It keeps the data's triangular factor and not the rows, so its size does not grow with them.
+    Its ``scales`` hold whichever of ``"noise_sd"``, ``"prior_sd"`` and ``"penalty"`` are unknown.
+    It can be pickled, for the version of the package that wrote the pickle.
+
+    Attributes
+    ----------
+    columns : Columns
+        The columns' names and any scaling, by which new rows are read.
+    factor : Factor
+        The triangular factor of [X y].
+
+    Examples
+    --------
+    >>> import bayes_linreg as blr
+    >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+    >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+    >>> post.penalty, round(post.effective_dof, 2)
+    (2.25, 1.87)
+    """
 
     assumptions: Assumptions
     columns: Columns
@@ -68,7 +88,10 @@ class RegressionPosterior(Posterior):
     @property
     @abstractmethod
     def effective_dof(self) -> float:
-        """Σ eᵢ/(eᵢ + λ) over the eigenvalues of XᵀX, plus 1 for each flat weight."""
+        """The effective degrees of freedom: how many weights the data have in effect fitted.
+
+        It is Σ eᵢ/(eᵢ + λ) over the eigenvalues of XᵀX, plus 1 for each flat weight.
+        """
 
     @property
     @abstractmethod
@@ -89,17 +112,17 @@ class RegressionPosterior(Posterior):
 
     @property
     def noise_sd(self) -> float | None:
-        """σ, or None if it is unknown."""
+        """The noise sd σ, or None if it is unknown."""
         return self.assumptions.noise_sd
 
     @property
     def prior_sd(self) -> float | None:
-        """s, or None unless it is one known number."""
+        """The prior sd s, or None unless it is one known number."""
         return self.assumptions.prior_sd
 
     @property
     def penalty(self) -> float | None:
-        """λ = σ²/s², or None unless it is one known number."""
+        """The penalty λ = σ²/s², or None unless it is one known number."""
         return self.assumptions.penalty
 
     @property
@@ -116,7 +139,31 @@ class RegressionPosterior(Posterior):
         return self._marginal(self.form.every_weight)
 
     def marginal(self, name: str) -> Marginal:
-        """A weight, a scale, or "w" for all but the intercept, as in `to_datatree`."""
+        """Return the posterior of one weight or scale, with all the others integrated out.
+
+        Parameters
+        ----------
+        name : str
+            One of ``names``, a key of ``scales``, or ``"w"`` for all the weights but the intercept.
+
+        Returns
+        -------
+        Marginal
+            Its ``mean``, ``sd``, ``pdf``, ``cdf``, ``quantile`` and ``interval``.
+
+        Raises
+        ------
+        InputError
+            If there is no such variable.
+
+        Examples
+        --------
+        >>> import bayes_linreg as blr
+        >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+        >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+        >>> post.marginal("x")
+        Marginal(mean=1.02053, sd=0.726539)
+        """
         if isinstance(name, str) and name == "w" and name not in self.names:
             return self.marginals[self.columns.penalised]
         return super().marginal(name)
@@ -129,9 +176,37 @@ class RegressionPosterior(Posterior):
         return self._marginal(self.form.combinations(rows))
 
     def predict(self, X_new: ArrayLike, *, row_weights: ArrayLike = 1.0) -> Predictive:
-        """Predict at rows in the original units. A DataFrame is matched by column name.
+        """Predict the function, and a new observation, at new rows.
 
-        A new observation has noise of variance σ²/v, where v is its entry of `row_weights`.
+        With σ and s known, a new observation at x is N(xᵀm, xᵀSx + σ²), where N(m, S) is this
+        posterior. Unknown scales are averaged over.
+
+        Parameters
+        ----------
+        X_new : array_like or DataFrame
+            The new rows, in the original units and with no column for the intercept. A DataFrame
+            is matched by column name, and gets the table's categories and transforms.
+        row_weights : float or array_like, default 1
+            A new observation of weight v has the noise variance σ²/v.
+
+        Returns
+        -------
+        Predictive
+            The ``mean``, ``function_sd``, ``sd`` and ``interval`` at each row.
+
+        Raises
+        ------
+        InputError
+            If the rows do not fit the columns, or if an array could be read in two ways.
+
+        Examples
+        --------
+        >>> import bayes_linreg as blr
+        >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+        >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+        >>> prediction = post.predict([4, 6])
+        >>> prediction.mean.round(2).tolist(), prediction.sd.round(2).tolist()
+        ([5.44, 7.48], [3.54, 4.29])
         """
         return self.predict_design(self.columns.rows(X_new), row_weights)
 
@@ -155,7 +230,33 @@ class RegressionPosterior(Posterior):
 
     @takes_dataset
     def update(self, more_data: Dataset) -> Self:
-        """The posterior after these rows too, given in the original units, under the same prior."""
+        """Return the posterior after more rows. It equals that of all the rows at once.
+
+        The prior stays as it was, even a weak one that was scaled by the first rows.
+
+        Parameters
+        ----------
+        more_data : Dataset
+            The new rows, in the original units. Named columns are matched by name.
+
+        Returns
+        -------
+        RegressionPosterior
+            A new posterior. This one is unchanged.
+
+        Raises
+        ------
+        InputError
+            If the new rows have other columns.
+
+        Examples
+        --------
+        >>> import bayes_linreg as blr
+        >>> data = blr.Dataset([0, 1, 2, 3, 5], [1, 3, 2, 5, 7], intercept=True, names=["x"])
+        >>> post = blr.posterior(data, noise_sd=3, prior_sd=2)
+        >>> post.update(blr.Dataset([4], [5], intercept=True)).mean.round(3).tolist()
+        [1.365, 0.987]
+        """
         more = dataset(more_data, "more_data")
         warnings = [*self.data_warnings, *more.warnings]
         first_rows = not (self.n_rows or more.intercept) and len(more.names) == len(self.names)

@@ -61,7 +61,17 @@ RETURNED = [
     "explorer.page.Explorer",
 ]
 # Properties that only the package's own modules read.
-INTERNAL = {"centred", "free_scales", "gaussian", "inverse_gamma", "written"}
+INTERNAL = {
+    "centred",
+    "error_limit",
+    "free_scales",
+    "gaussian",
+    "inverse_gamma",
+    "quadrature",
+    "quadrature_warnings",
+    "total_variance",
+    "written",
+}
 
 
 class Entry(NamedTuple):
