@@ -45,7 +45,7 @@ class GuestAxis:
         if not self.is_fixed:
             ends = np.ravel([*needed, self.before] if self.is_in_use else needed)
             if self.axis.get_scale() == "log" and ends.max() > 0:
-                ends = ends[ends > 0]
+                ends = np.where(ends > 0, ends, ends[ends > 0].min() / 10)
             limits = ends.min(), ends.max()
             was_inverted = self.before[0] > self.before[1]
             if was_inverted or needed[0][0] > needed[0][1]:

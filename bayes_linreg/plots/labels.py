@@ -106,8 +106,10 @@ def _shortenings(name: str, width: int) -> list[list[str]]:
         ["", _end(name, width - 1)],
     ]
     words = [match.start() for match in re.finditer(r"(?<=[\W_])\w", name)]
+    end = _end(name, width // 3 + 1)
     for start in *words, *range(1, len(name), max(1, half // 2)):
-        if cell_len(name[start:]) >= width:
+        if cell_len(name[start:]) >= width - 2:
+            choices.append(["", _start(name[start:], width - 2 - cell_len(end)), end])
             choices.append(["", _start(name[start:], width - 2), ""])
     return choices
 

@@ -336,7 +336,7 @@ def plot_fit(
             remarks = [f"Fitted values are those of the {estimate.name}."]
         if len(axes) > 1:
             _draw_residuals(axes[1], fit, curves.x if curves else fitted, y - fitted)
-            set_up(axes[1], xlabel=main.get_xlabel(), xlim=main.get_xlim())
+            set_up(axes[1], xlabel=main.get_xlabel())
         if data.n_rows > MOST_POINTS:
             remarks.append(
                 f"The dots are an even sample of the {data.n_rows:,} rows, and the extremes."
@@ -356,7 +356,7 @@ def _draw_residuals(ax: Axes, fit: Fit, x: Array, residuals: Array) -> None:
     ax.axhspan(low, high, color=look.noise, alpha=0.2, lw=0, label=f"{page.percent} of the noise")
     ax.axhline(0, color=look.estimator(fit.estimator), lw=1.5)
     dots(ax, x, residuals)
-    set_up(ax, ylim=padded([*residuals, 1.25 * low, 1.25 * high]))
+    set_up(ax, xlim=padded(x), ylim=padded([*residuals, 1.25 * low, 1.25 * high]))
 
 
 def plot_predictive_check(
@@ -469,7 +469,8 @@ def _draw_replicates(ax: Axes, source: str, y: Array, simulated: Array, noise_sd
 
     # A few very narrow or very distant replicates may leave the panel.
     peaks = [density.height.max() for density in (observed, *replicates)]
-    hide_y_axis(ax, top=1.1 * max(observed.height.max(), np.quantile(peaks, 0.9)))
+    highest = min(max(peaks), 1.3 * np.quantile(peaks, 0.9))
+    hide_y_axis(ax, top=1.05 * max(observed.height.max(), highest))
     set_up(ax, xlim=padded([*np.quantile(simulated, [0.01, 0.99]), *observed.x[[0, -1]]]))
 
 

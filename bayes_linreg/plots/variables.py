@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -120,13 +121,7 @@ def variables(result: Analysis, names: Names = None) -> list[Variable]:
     if posterior is None:
         found = _entries(result, None, range(len(result.names)))
     elif is_solved(result):
-        positions = {name: j for j, name in enumerate(result.names)}
-        found = []
-        for quantity in posterior.quantities(names):
-            found += _entries(result, quantity, [positions.get(x) for x in quantity.labels])
-        if names is not None and not found:
-            raise InputError(f"names has 0 entries. Give from 1 to {MOST_NAMES}.")
-        return list({variable.name: variable for variable in found}.values())
+        return _of_a_model(result, posterior.quantities(names))
     else:
         weights, *scales = posterior.quantities()
         found = _entries(result, weights, range(len(result.names)))
@@ -136,6 +131,29 @@ def variables(result: Analysis, names: Names = None) -> list[Variable]:
         return found
     known = [variable.name for variable in found]
     return [found[k] for k in choose(known, names, np.zeros(len(known)), MOST_NAMES)]
+
+
+def _of_a_model(result: Analysis, quantities: list[Quantity]) -> list[Variable]:
+    """Return each entry once. A model's coords may repeat, so a label alone does not say which."""
+    if not quantities:
+        raise InputError(f"names has 0 entries. Give from 1 to {MOST_NAMES}.")
+    positions = {key: j for j, key in enumerate(_numbered(result.names))}
+    found: dict[tuple[str, int], Variable] = {}
+    for quantity in quantities:
+        keys = _numbered(quantity.labels)
+        entries = _entries(result, quantity, [positions.get(key) for key in keys])
+        found.update(zip(keys, entries, strict=True))
+    return list(found.values())
+
+
+def _numbered(names: Sequence[str]) -> list[tuple[str, int]]:
+    """Pair each name with the number of times that it has come up so far."""
+    uses: Counter[str] = Counter()
+    keys = []
+    for name in names:
+        uses[name] += 1
+        keys.append((name, uses[name]))
+    return keys
 
 
 def _entries(

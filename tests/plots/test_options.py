@@ -134,7 +134,7 @@ def test_a_shortened_name_fits_no_other(width):
             pattern = ".*".join(map(re.escape, text.split("…")))
             assert [other for other in names if re.fullmatch(pattern, other)] == [name]
             assert len(text) <= width
-    assert width < 24 or not any(text.endswith("[2]") for text in labels(names, range(6), width))
+    assert width < 20 or "Chinstrap" in labels(names, [1], width)[0]
 
 
 def test_names_that_print_alike_get_their_positions():

@@ -162,6 +162,16 @@ def test_the_scales_of_a_fit_by_name(five):
         assert "noise sd σ" in words(figure.axes[-1]) and not faults(figure)
 
 
+def test_entries_with_the_same_label_are_both_drawn():
+    import pymc as pm
+
+    with pm.Model(coords={"k": ["a", "a"]}) as model:
+        pm.Normal("y", pm.Normal("b", 0, 1, dims="k"), 1, observed=[2.0, 6.0])
+    axes = blr.plot_posterior(blr.solve(model)).axes
+    assert [points(ax, "exact MAP")[0, 0] for ax in axes] == approx([1, 3])
+    assert [ax.get_title() for ax in axes] == ["b[a] [0]", "b[a] [1]"]
+
+
 def test_bad_names(schools):
     for names, message in [("thetas", "Did you mean 'theta'"), ([], "Give from 1"), (3, "3")]:
         with pytest.raises(blr.InputError, match=message):
