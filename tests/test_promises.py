@@ -287,3 +287,11 @@ def test_the_keys_of_grade(tmp_path, capfd):
         promised.add(f".files[].functions[].{key}")
     promised |= {f".files[].{key}" for key in ("score", "out_of", "functions[].points")}
     assert keys >= promised
+
+
+def test_what_the_notebooks_import_from_the_course():
+    from bayes_linreg import course
+
+    assert {"answers", "data_file", "mark", "setup", "sliders"} <= set(dir(course))
+    for name in "huron.csv", "mpg.csv", "msleep.csv", "penguins.csv":
+        assert course.data_file(name=name).name == name

@@ -576,7 +576,7 @@ def elastic_net_estimate(z, tau, penalty):
     "6 data",
     even="Standardise each half by itself, use τ = 10, and do not count the intercept.",
     odd="Standardise each half by itself, use τ = 10, and do not count the intercept.",
-    both="Count the inputs whose weight is not zero in either fit.",
+    both="Count the inputs that both fits keep.",
 )
 def selection_study():
     """The lasso keeps 5 inputs in one half and 6 in the other, and only 3 are in both.

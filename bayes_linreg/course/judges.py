@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # the effect of a wrong prior.
 TOLERANCE = 1e-4
 HELD_SCALE = 3.0  # not 1, where an sd, a variance and a precision are all alike
+UNEXPLAINED = "Your model is not the one that was asked for."
 
 
 def same_regression(model: pm.Model, meant: blr.Fit, hint: str) -> None:
@@ -37,7 +38,10 @@ def same_regression(model: pm.Model, meant: blr.Fit, hint: str) -> None:
         return
     if model.potentials and _passes_check(model, meant):  # `solve` takes no Potential on weights
         return
-    _refuse(_differences(model, meant) or ["Your model is not the one that was asked for."], hint)
+    differences = _differences(model, meant)
+    if meant.data.intercept and not differences:  # a flat prior's height is arbitrary
+        return
+    _refuse(differences or [UNEXPLAINED], hint)
 
 
 def same_lasso(model: pm.Model, meant: blr.Fit, hint: str) -> None:
@@ -83,7 +87,7 @@ def same_hierarchy(
         if found:
             differences.append(f"We held {listed(list(values))} at {HELD_SCALE:g}.")
             differences += found
-    _refuse(differences or ["Your model is not the one that was asked for."], hint)
+    _refuse(differences or [UNEXPLAINED], hint)
 
 
 def require_model(model: object) -> None:

@@ -28,6 +28,8 @@ assert additive_means["Chinstrap", "male"] < -0.15 and additive_means["Chinstrap
 
 # After: scores = blr.compare(
 assert scores.loo.argmax() == scores.log_evidence.argmax() == 2
+male = final.marginal("w[male]").mean
+assert 0 < male + final.marginal("w[Chinstrap_male]").mean < male / 2
 first, second = np.diff(scores.loo)
 assert first > 50 and round(second) == 7 and second < 2 * scores.loo_standard_errors[1]
 

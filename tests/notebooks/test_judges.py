@@ -179,6 +179,7 @@ RIGHT = {
     "lasso, as a Potential": lasso(potential_laplace),
     "intercept, unnamed": intercept(unnamed),
     "intercept, as a Potential": intercept(potential_normal),
+    "intercept, rescaled": intercept(declare=lambda name: pm.Deterministic(name, 9 * pm.Flat("u"))),
     "conjugate, non-centred": conjugate(non_centred),
     "conjugate, by the precision": conjugate(noise=precision_prior),
     "two noises, non-centred": two_noises(non_centred, separate_sds),
@@ -201,6 +202,8 @@ SLIPS = {
     "half of b, scaled": (lasso(scaled_laplace, lambda b: b / 2), "scale b = 1.8 where"),
     "a Gaussian for the lasso": (lasso(centred), "not Laplace but Gaussian"),
     "a penalised intercept": (intercept(declare=pm.Normal), "intercept has a prior of its own"),
+    "a positive intercept": (intercept(declare=pm.HalfFlat), "rules out some values"),
+    "a wide intercept": (intercept(declare=lambda name: pm.Normal(name, 0, 1e4)), "of its own"),
     "inverse gamma on σ": (
         conjugate(noise=lambda a0, b0: pm.InverseGamma("sigma", a0, b0)),
         "is on the sd",
