@@ -15,7 +15,7 @@ from bayes_linreg.assumptions import Assumptions, GaussianPrior
 from bayes_linreg.checks.draw_differences import LEVELS, differences
 from bayes_linreg.checks.monte_carlo import DrawTests
 from bayes_linreg.checks.report import Comparison, verdict
-from bayes_linreg.checks.scores import Scores
+from bayes_linreg.checks.scores import Scores, normal_scores
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError, listed
 from bayes_linreg.exact.posterior import Posterior
@@ -152,6 +152,9 @@ class SamplerFaults:
         no_columns = z[..., :0]
         return self._fit(Scores(weights=no_columns, whitened=z, scales=no_columns))
 
+    def _has_exact_marginal(self, name: str, values: Array) -> bool:
+        return self._are_standard_normal(normal_scores(self.post.scales[name], values))
+
     def _have_zero_means(self, *terms: Array) -> bool:
         return _fits_well(self.tests.zero_means("terms", np.dstack(terms), "their means with 0"))
 
@@ -174,12 +177,10 @@ class SamplerFaults:
 
     def _centred_intercept(self) -> Iterator[str]:
         """The draws are right, but their intercept is the fit's height at the columns' means."""
-        post = self.post
-        if not (isinstance(post, RegressionPosterior) and post.columns.intercept):
+        weights = _uncentred(self.post, self.draws.weights)
+        if np.array_equal(weights, self.draws.weights):
             return
-        weights = self.draws.weights.copy()
-        weights[..., 0] -= weights[..., 1:] @ post.factor.x_mean
-        if self._fit(Scores.of(post, self.draws._replace(weights=weights))):
+        if self._fit(Scores.of(self.post, self.draws._replace(weights=weights))):
             yield "the intercept is that of centred columns, as brms and Bambi sample it"
 
     def _mistaken_forms(self) -> Iterator[str]:
@@ -189,6 +190,8 @@ class SamplerFaults:
             for form, to_sd in MISTAKEN_FORMS.items():
                 sds = to_sd(values)
                 if not (np.isfinite(sds).all() and low < np.median(sds) < high):
+                    continue
+                if not self._has_exact_marginal(name, sds):  # which is quicker to see
                     continue
                 repaired = self.draws._replace(scales=self.draws.scales | {name: sds})
                 if self._fit(Scores.of(self.post, repaired)):
@@ -232,7 +235,7 @@ class SamplerFaults:
             if not np.ptp(values):
                 if as_stored:
                     yield f"{name!r} is held at an estimate, {values.flat[0]:.4g}, and not drawn"
-            elif values.min() > 0:
+            elif values.min() > 0 and not self._has_exact_marginal(name, values):
                 if as_stored:
                     yield from self._wrong_power(name)
                 yield from self._rate_for_scale(name)
@@ -324,9 +327,8 @@ class SamplerFaults:
         old_scale = later._replace(scales=later.scales | {name: earlier.scales[name]})
         old_weights = later._replace(weights=earlier.weights)
         for weights_step, scale_step in (old_scale, later), (later, old_weights):
-            if self._is_rate_as_scale(scale_step, name) and self._weights_follow_scales(
-                weights_step
-            ):
+            weights_right = self._weights_follow_scales(weights_step)
+            if weights_right and self._is_rate_as_scale(scale_step, name):
                 yield "a Gibbs step gives NumPy's gamma a rate where it takes a scale"
 
     def _is_rate_as_scale(self, draws: Draws, name: str) -> bool:
@@ -349,6 +351,20 @@ class SamplerFaults:
 
 def _fits_well(check: Comparison) -> bool:
     return check.error <= GOOD_FIT * check.limit
+
+
+def _uncentred(post: Posterior, weights: Array) -> Array:
+    """The weights for the original columns, if these were for centred ones."""
+    rows = weights.reshape(np.prod(weights.shape[:-1]), len(post.names)).copy()
+    if isinstance(post, RegressionPosterior):
+        if post.columns.intercept:
+            rows[:, 0] -= rows[:, 1:] @ post.factor.x_mean
+        return rows.reshape(weights.shape)
+    model = cast("ModelPosterior", post).reading
+    values = model.split(rows, np.zeros((len(rows), len(post.free_scales))))
+    for name in model.centring.keys() & post.names:
+        rows[:, post.names.index(name)] -= model.centring.shift(name, values)
+    return rows.reshape(weights.shape)
 
 
 def _mistaken_models(post: Posterior) -> dict[str, Callable[[], Posterior]]:

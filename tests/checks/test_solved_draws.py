@@ -132,3 +132,16 @@ def test_what_bambi_fits_by_default_is_judged_in_its_own_names():
     report = blr.check_draws(draws, post)
     assert report.verdict == "fail"
     assert report.diagnosis[0].startswith("The mean of 'C(j)|k[q, ")
+
+
+def test_the_intercept_inside_a_bambi_model_is_named_as_centred():
+    bambi = pytest.importorskip("bambi")
+    rng = np.random.default_rng(0)
+    x = rng.normal(5, 1, 30)
+    post = blr.solve(bambi.Model("y ~ x", pd.DataFrame({"x": x, "y": x + rng.normal(size=30)})))
+    right = {name: values.values for name, values in post.to_datatree()["posterior"].items()}
+    centred = right["Intercept"] + right["x"] * x.mean()
+    brms = {"b_Intercept": right["Intercept"], "b_x": right["x"], "Intercept": centred}
+    assert blr.check_draws(brms | {"sigma": right["sigma"]}, post).verdict == "pass"
+    report = blr.check_draws(right | {"Intercept": centred}, post)
+    assert "the intercept is that of centred columns" in report.diagnosis[0]
