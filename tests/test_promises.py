@@ -161,6 +161,7 @@ MORE_FIELDS = {
     "draws": "verdict checks diagnosis",
     "page": "save",
 }
+MORE_FIELDS["report"] += " unjudged"
 SHARED_FLAGS = """--target --formula --decimal --no-header --encoding --sheet --noise-sd --prior-sd
     --penalty --select --folds --prior --standardize --no-intercept --seed --out --json"""
 FLAGS = {

@@ -6,7 +6,7 @@ The containers are told apart by their members, so that no sampler's library nee
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -91,11 +91,7 @@ def _from_arviz(tree: xr.DataTree | xr.Dataset, post: Posterior) -> NamedDraws:
     declared = {}
     if not isinstance(post, RegressionPosterior):
         solved = cast("ModelPosterior", post)  # importing it would load PyMC
-        variables = dict(solved.complete(xr.Dataset(variables)).data_vars)
-        if solved.reading.from_bambi:  # its group effects are judged through their offsets
-            for x in solved.reading.weights:
-                if x.name.endswith("_offset") and x.name in variables:
-                    variables.pop(x.name.removesuffix("_offset"), None)
+        variables = _completed(xr.Dataset(variables), solved)
         declared = {x.name: x for x in (*solved.reading.weights, *solved.reading.scales)}
 
     named: NamedDraws = {}
@@ -110,6 +106,17 @@ def _from_arviz(tree: xr.DataTree | xr.Dataset, post: Posterior) -> NamedDraws:
     if "sample_stats" in tree and "diverging" in tree["sample_stats"]:
         named["diverging"] = np.asarray(tree["sample_stats"]["diverging"])
     return named
+
+
+def _completed(draws: xr.Dataset, post: ModelPosterior) -> dict[Hashable, xr.DataArray]:
+    """The draws, with a packed LKJ factor and Bambi's group effects as the posterior has them."""
+    model = post.reading
+    draws = post.complete(draws)
+    replaced = [lkj.name for lkj in model.lkjs]
+    if model.from_bambi:
+        offsets = [x.name for x in model.weights if x.name.endswith("_offset") and x.name in draws]
+        replaced += [name.removesuffix("_offset") for name in offsets]
+    return dict(draws.drop_vars(replaced, errors="ignore").data_vars)
 
 
 def _as_declared(variable: xr.DataArray, declared: Variable) -> Array | None:

@@ -355,7 +355,8 @@ def _fits_well(check: Comparison) -> bool:
 
 def _uncentred(post: Posterior, weights: Array) -> Array:
     """The weights for the original columns, if these were for centred ones."""
-    rows = weights.reshape(np.prod(weights.shape[:-1]), len(post.names)).copy()
+    chains, length, p = weights.shape
+    rows = weights.reshape(chains * length, p).copy()
     if isinstance(post, RegressionPosterior):
         if post.columns.intercept:
             rows[:, 0] -= rows[:, 1:] @ post.factor.x_mean

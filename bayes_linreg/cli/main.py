@@ -14,6 +14,7 @@ from contextlib import suppress
 
 from bayes_linreg.display import cell
 from bayes_linreg.errors import InputError
+from bayes_linreg.libraries import naming_versions
 
 # These are the exit statuses that are no verdict. The last three are the customary ones on Unix.
 BAD_INPUT = 2
@@ -87,6 +88,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         logging.disable(logging.NOTSET)
 
 
+@naming_versions()
 def _run(argv: list[str]) -> int:
     from bayes_linreg.cli import grade, options
 

@@ -145,3 +145,17 @@ def test_the_intercept_inside_a_bambi_model_is_named_as_centred():
     assert blr.check_draws(brms | {"sigma": right["sigma"]}, post).verdict == "pass"
     report = blr.check_draws(right | {"Intercept": centred}, post)
     assert "the intercept is that of centred columns" in report.diagnosis[0]
+
+
+def test_a_packed_lkj_factor_is_judged_by_its_sds_and_correlation():
+    y = np.random.default_rng(0).multivariate_normal([0, 0], [[4, 3], [3, 4]], 12)
+    with pm.Model() as model:
+        sds = pm.LogNormal.dist(0.5, 0.5, shape=2)
+        root, _, _ = pm.LKJCholeskyCov("factor", n=2, eta=2, sd_dist=sds)
+        pm.Normal("y", pm.MvNormal("u", 0, chol=root, shape=(12, 2)), 1, observed=y)
+    post = blr.solve(model)
+    draws = xr.Dataset({name: post.to_datatree()["posterior"][name] for name in ("u", "factor")})
+    report = blr.check_draws(draws, post)
+    assert (report.verdict, report.unjudged) == ("pass", ()), report
+    draws["factor"].values = draws["factor"].values[::-1]
+    assert blr.check_draws(draws, post).verdict == "fail"
