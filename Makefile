@@ -4,13 +4,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL ?= $(BIN)/python -m pip install
 
-.PHONY: demo test lint lint-js docs figures lab notebooks bench calibrate
+.PHONY: demo test test-nbgrader lint lint-js docs figures lab notebooks bench calibrate
 
 demo: $(VENV)/.has-base
 	$(BIN)/bayes-linreg check diabetes --standardize --out results
 
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-nbgrader: $(VENV)/.has-test $(VENV)/.has-nbgrader
+	$(BIN)/python -m pytest -m nbgrader tests/grading/test_nbgrader.py
 
 lint: $(VENV)/.has-test
 	$(BIN)/ruff check .

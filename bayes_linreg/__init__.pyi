@@ -34,11 +34,11 @@ from .plots.bias_variance import plot_refits as plot_refits
 from .plots.bias_variance import plot_risk as plot_risk
 from .plots.diagnostics import plot_diagnostics as plot_diagnostics
 from .plots.diagnostics import plot_draws as plot_draws
+from .plots.forest import plot_forest as plot_forest
 from .plots.lasso import plot_constraints as plot_constraints
 from .plots.lasso import plot_sparsity as plot_sparsity
 from .plots.pair import plot_pair as plot_pair
 from .plots.path import plot_path as plot_path
-from .plots.forest import plot_forest as plot_forest
 from .plots.posterior import plot_posterior as plot_posterior
 from .plots.posterior import plot_scales as plot_scales
 from .plots.predictive import plot_fit as plot_fit

@@ -139,7 +139,7 @@ def gather() -> Source:
     source.add_guides()
     for name in "index.md", "explorer.md":  # written as if they stood at the top of the repository
         source.add(name, source.relink(name, _read(f"docs/site/{name}")))
-    for name, text in reference.pages().items():
+    for name, text in reference.pages(_read("figures/README.md")).items():
         source.add(name, text)
     return source
 

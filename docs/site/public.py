@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import bayes_linreg as blr
+from bayes_linreg import course
 
 
 def _defined_in(module: Any) -> list[str]:
@@ -37,6 +38,7 @@ IMPORTED = {
     "Priors for σ and s": ["priors"]
     + [path for path in _defined_in(blr.priors) if path != "priors.ShapeAndScale"],
     "The textbook's formulas": ["textbook", *_defined_in(blr.textbook)],
+    "The course and the command": [*_defined_in(course), "cli.main.main"],
     "Printing and errors": ["Table", "display.paragraph", "InputError"],
 }
 # Users get these back, and never make one.

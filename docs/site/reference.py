@@ -1,12 +1,16 @@
 """The reference: a page for each public name, and an index of them."""
 
 import inspect
+import re
 
 from docs.site.public import GROUPS, Entry, is_property
 
+# In the gallery, a picture comes before the code that draws it.
+EXHIBIT = re.compile(r"!\[([^\]\n]*)\]\((\S+\.png)\).*?```python\n(.*?)\n```", re.DOTALL)
 
-def pages() -> dict[str, str]:
-    """Return the reStructuredText of each page, by its path in the site."""
+
+def pages(gallery: str) -> dict[str, str]:
+    """Return the reStructuredText of each page, by its path. Plots get pictures from `gallery`."""
     index = [
         _heading("Reference"),
         "Each name has a page, which is also its ``help()``. :doc:`/docs/api` says what they have "
@@ -25,7 +29,7 @@ def pages() -> dict[str, str]:
             f".. toctree::\n   :hidden:\n   :caption: {title}",
             "\n".join(files),
         ]
-        found |= {f"reference/{_file(entry)}.rst": _page(entry) for entry in entries}
+        found |= {f"reference/{_file(entry)}.rst": _page(entry, gallery) for entry in entries}
     return found | {"reference/index.rst": "\n\n".join(index) + "\n"}
 
 
@@ -42,7 +46,16 @@ def _summary(entry: Entry) -> str:
     return inspect.getdoc(entry.value).partition("\n")[0]
 
 
-def _page(entry: Entry) -> str:
+def _picture(entry: Entry, gallery: str) -> list[str]:
+    """Show the gallery's first picture that one call of this function draws, if there is one."""
+    for description, file, code in EXHIBIT.findall(gallery):
+        if code.splitlines()[-1].startswith(f"blr.{entry.path}("):
+            caption = "From :doc:`the gallery </figures/index>`, which has its code."
+            return [f".. figure:: /figures/{file}\n   :alt: {description}", f"   {caption}"]
+    return []
+
+
+def _page(entry: Entry, gallery: str) -> str:
     module, _, name = entry.full_name.rpartition(".")
     parts = [_heading(entry.title), f".. currentmodule:: {module}"]
     if inspect.ismodule(entry.value):
@@ -50,7 +63,7 @@ def _page(entry: Entry) -> str:
     elif inspect.isclass(entry.value):
         parts += _class(entry, name)
     else:
-        parts.append(f".. autofunction:: {name}")
+        parts += [*_picture(entry, gallery), f".. autofunction:: {name}"]
     return "\n\n".join(parts) + "\n"
 
 
