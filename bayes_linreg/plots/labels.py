@@ -29,6 +29,7 @@ FALLBACK_FONTS = (
     "Malgun Gothic",
 )
 GAP = "…"
+BASELINE = re.compile(r" vs [^\]]*(?=\])")  # as in the column species[Gentoo vs Adelie]
 
 
 @cache
@@ -77,16 +78,20 @@ def typeset(text: str) -> str:
 def labels(names: Sequence[str], index: Sequence[int], width: int = 24) -> list[str]:
     """Return a label for each of names[index], which fits no other of the names.
 
-    A long name is shortened. One that cannot be told apart or printed also gets its position.
+    A long name loses the baseline of any category, and then as much else as it must. One that
+    cannot be told apart or printed also gets its position.
     """
     lines = [cell(name) for name in names]
+    briefs = [BASELINE.sub("", line) for line in lines]
     texts = []
     for j in index:
         if MATHTEXT.get() and is_math_text(lines[j]):
             texts.append(typeset(lines[j]))
             continue
-        others = lines[:j] + lines[j + 1 :]
-        choices = _shortenings(lines[j], width)
+        drops_baseline = cell_len(lines[j]) > width and briefs.count(briefs[j]) == 1
+        forms = briefs if drops_baseline else lines
+        others = forms[:j] + forms[j + 1 :]
+        choices = _shortenings(forms[j], width)
         distinct = next((parts for parts in choices if not _fits_any(parts, others)), None)
         text = GAP.join(distinct or choices[0]).replace("$", r"\$")
         if len(names) > 1 and not (distinct and printable(text)):

@@ -79,9 +79,9 @@ class Page:
             flag(getattr(self, name), name)
         self.probability = fraction(self.probability, "probability")
         _check_colors(self.colors)
-        self._callers_sizes = {
-            key for key in FONT_SETTINGS if _caller_set(key) and rc[key] != OUR_SETTINGS[key]
-        }
+        self._callers_sizes = {key for key in FONT_SETTINGS if _caller_set(key)}
+        if rc["font.size"] == FONT_SIZE:  # the style may be our own, which the caller has applied
+            self._callers_sizes -= {key for key in FONT_SETTINGS if rc[key] == OUR_SETTINGS[key]}
 
     def _check_place(self) -> None:
         if self.guest and (self.figure is not None or self.size is not None):

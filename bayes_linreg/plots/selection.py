@@ -192,7 +192,7 @@ def _mark_choices(ax: Axes, result: CrossValidation) -> None:
     across = np.log(np.clip(result.best, left, right) / left) / np.log(right / left)
     place = (0.02 + 0.96 * across, 0.015)
     font = {"color": colour, "size": "small", "weight": "bold"}
-    words = TextArea(f"best {name} = {number(result.best)}", textprops=font)
+    words = TextArea(f"● best {name} = {number(result.best)}", textprops=font)
     ax.add_artist(
         AnnotationBbox(
             words,

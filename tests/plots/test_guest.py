@@ -131,13 +131,14 @@ def test_a_style_that_puts_titles_on_the_left():
     assert not titled.get_title() and not bare.get_title()
 
 
-def test_a_chosen_legend_size_is_kept():
-    with matplotlib.rc_context({"legend.fontsize": 20}):
+@pytest.mark.parametrize("size", [13, 20])
+def test_a_chosen_legend_size_is_kept(size):
+    with matplotlib.rc_context({"legend.fontsize": size}):
         ax = Figure().add_subplot()
         blr.plot_predictive(FIT, ax=ax)
         (in_a_small_figure,) = blr.plot_predictive(FIT, size=(6, 4)).legends
     for legend in ax.get_legend(), in_a_small_figure:
-        assert {text.get_fontsize() for text in legend.get_texts()} == {20}
+        assert {text.get_fontsize() for text in legend.get_texts()} == {size}
 
 
 @pytest.mark.parametrize("layout", [None, "constrained"])

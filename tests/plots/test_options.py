@@ -125,16 +125,22 @@ def test_ml_is_marked_for_a_pair_that_the_data_fix(five):
 
 @pytest.mark.parametrize("width", [14, 20, 24, 28])
 def test_a_shortened_name_fits_no_other(width):
-    species = [f"species[{name} vs Adelie]" for name in ("Gentoo", "Chinstrap")]
+    species = [f"species[{name} or Adelie]" for name in ("Gentoo", "Chinstrap")]
     long = [f"a very long start, then {word}, and a very long ending" for word in ("one", "two")]
-    names = [*species, *(f"{name}:sex[male vs female]" for name in species), *long]
+    names = [*species, *(f"{name}:sex[male or female]" for name in species), *long]
     for j, name in enumerate(names):
         (text,) = labels(names, [j], width)
-        if not text.endswith(f" [{j}]"):
-            pattern = ".*".join(map(re.escape, text.split("…")))
-            assert [other for other in names if re.fullmatch(pattern, other)] == [name]
-            assert len(text) <= width
-    assert width < 20 or "Chinstrap" in labels(names, [1], width)[0]
+        pattern = ".*".join(map(re.escape, text.split("…")))
+        assert [other for other in names if re.fullmatch(pattern, other)] == [name]
+        assert len(text) <= width
+
+
+def test_a_long_category_first_loses_its_baseline():
+    names = [f"species[{name} vs Adelie]:sex[male vs female]" for name in ("Gentoo", "Chinstrap")]
+    expected = ["species[Gentoo]:sex[male]", "species[Chinstrap]:sex[male]"]
+    assert labels(names, [0, 1], 30) == expected
+    first, second = labels(["long column[a vs first]", "long column[a vs second]"], [0, 1], 20)
+    assert "first" in first and "second" in second
 
 
 def test_names_that_print_alike_get_their_positions():
