@@ -14,6 +14,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from bayes_linreg.checks.report import Report
 from bayes_linreg.errors import listed
 from bayes_linreg.fitting.result import Fit
 from bayes_linreg.plots.diagnostics import plot_diagnostics
@@ -169,7 +170,7 @@ def _plots(result: Fit) -> dict[str, Callable[[], Figure]]:
     plots["pair"] = partial(plot_pair, result)
     if result.selection:
         plots["validation"] = partial(plot_validation, result.selection)
-    if result.samples is not None:
+    if isinstance(result, Report):
         plots["diagnostics"] = partial(plot_diagnostics, result)
     return plots
 
