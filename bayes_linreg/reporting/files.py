@@ -18,8 +18,8 @@ from bayes_linreg.checks.report import Report
 from bayes_linreg.errors import listed
 from bayes_linreg.fitting.result import Fit
 from bayes_linreg.plots.diagnostics import plot_diagnostics
-from bayes_linreg.plots.pair import plot_pair
 from bayes_linreg.plots.forest import plot_forest
+from bayes_linreg.plots.pair import plot_pair
 from bayes_linreg.plots.posterior import plot_posterior, plot_scales
 from bayes_linreg.plots.predictive import plot_fit
 from bayes_linreg.plots.selection import plot_validation
