@@ -278,7 +278,7 @@ def test_a_wrong_answer_is_explained(cells, name):
 
 @pytest.mark.parametrize(
     ("answer", "words"),
-    [(1.0, "Solve λ"), (np.nan, "Solve λ"), ([1.0, 2.0], "one number"), ("two", "Return numbers")],
+    [(1.0, "Solve λ"), (np.nan, "Solve λ"), ([1.0, 2.0], "one number"), ("two", "only numbers")],
 )
 def test_any_other_answer_gets_a_hint(cells, answer, words):
     result = marked(cells["prior_sd_for"], lambda *_: answer)
