@@ -62,6 +62,17 @@ class Slide(Figure):
         return image.getvalue()
 
 
+class RepeatableLayout(ConstrainedLayoutEngine):
+    """Constrained layout, rounded. Its last digits vary between runs, and can move a pixel."""
+
+    def execute(self, fig: Figure) -> None:
+        super().execute(fig)
+        for ax in fig.axes:
+            if ax.get_in_layout():
+                ax.set_position(Bbox(ax.get_position(original=True).get_points().round(9)))
+                ax.set_in_layout(True)  # which setting a position turns off
+
+
 class Frame:
     """A Figure or SubFigure in three rows: the heading, the panels, and the legend and notes."""
 
@@ -74,8 +85,8 @@ class Frame:
         # Constrained layout would move the caller's other Axes, and fails on their colorbars.
         root = root_of(figure)
         if not root.axes and not _is_constrained(root):
-            pads = {name: pad * zoom**1.5 for name, pad in PANEL_PADS.items()}
-            root.set_layout_engine("constrained", **pads)
+            pads: dict[str, Any] = {name: pad * zoom**1.5 for name, pad in PANEL_PADS.items()}
+            root.set_layout_engine(RepeatableLayout(**pads))
 
     def add_panels(
         self, count: int, columns: int, sharex: Any = False, sharey: Any = False, **ratios: Any

@@ -59,7 +59,7 @@ def test_text_shrinks_to_fit_a_small_figure():
     assert not faults(figure) and len(figure.legends) == 1
     ticks = {label.get_fontsize() for ax in figure.axes for label in ax.get_xticklabels()}
     assert len(ticks) == 1 and 6 < ticks.pop() < 12
-    assert type(figure.get_layout_engine()) is ConstrainedLayoutEngine
+    assert isinstance(figure.get_layout_engine(), ConstrainedLayoutEngine)
 
 
 def test_a_dark_style_with_large_fonts_outlasts_its_context(fit):
@@ -119,3 +119,10 @@ def test_a_refusal_leaves_the_callers_figure_alone(fit):
         with pytest.raises(blr.InputError, match=message):
             blr.plot_posterior(fit, **options)
     assert not ax.has_data() and ax.figure.axes == [ax]
+
+
+def test_the_same_plot_is_laid_out_the_same_to_the_last_digit(fit):
+    figures = [blr.plot_pair(fit) for _ in range(4)]
+    for figure in figures:
+        figure.draw_without_rendering()
+    assert len({figure.axes[1].bbox.bounds for figure in figures}) == 1
