@@ -22,6 +22,7 @@ from bayes_linreg.data.validation import Array
 
 Graph: TypeAlias = pt.TensorVariable  # an expression, which stands for all that it is made from
 NARROW = ("float16", "float32")
+FEW = 10
 
 
 class Unreadable(Exception):
@@ -162,7 +163,25 @@ class Snapshot:
             values = runner(node)([x.data for x in node.inputs])
             return list(map(_constant, node.outputs, values))
         self.copies.update({x: x for x in node.outputs})
+        if self._fixed_shapes and name.startswith("AdvancedIncSubtensor"):
+            return [self._as_sum(node)]
         return node.outputs
+
+    def _as_sum(self, node: Apply) -> Graph:
+        """A few values that are set in a constant array, as a sum of each times its pattern.
+
+        PyTensor would loop in Python to set them for many θ, as when it unpacks a Cholesky factor.
+        """
+        base, values, *index = node.inputs
+        if not all(isinstance(x, Constant) for x in [base, *index]):
+            return node.outputs[0]
+        shape = np.shape(self.value(values))
+        if np.prod(shape) > FEW or base.data.any() or base.data.size > FEW**2:
+            return node.outputs[0]
+        units = np.eye(np.prod(shape, dtype=int)).reshape(-1, *shape)
+        run = runner(node)
+        patterns = [run([base.data, np.asarray(x), *(i.data for i in index)])[0] for x in units]
+        return self((np.stack(patterns, axis=-1) * values.ravel()).sum(axis=-1))
 
 
 def inner_graph(node: Apply) -> Any:

@@ -10,6 +10,7 @@ from pytensor.graph.traversal import ancestors
 
 from bayes_linreg.data.factor import norms
 from bayes_linreg.data.validation import Array
+from bayes_linreg.exact.marginals import Moments
 from bayes_linreg.exact.quadrature import Unknown, quiet
 from bayes_linreg.solver.blocks import compressed
 from bayes_linreg.solver.expansion import CONSTANT, OFFSET, Key
@@ -21,6 +22,7 @@ from bayes_linreg.solver.terms import Rows, offsets
 
 LADDER = np.exp(np.sinh(np.linspace(-7.2, 7.2, 401)))  # spans float64, and is finest near 1
 NEAR = 10  # in log: a value that brings an sd no nearer than this to its target is no hint
+STRAIGHT_SDS = 20  # of least squares, within which a weight is not mapped to a log scale
 COMPOUND = ("Mixture", "Custom", "Truncated(")  # priors that are built from others
 
 
@@ -34,11 +36,18 @@ def unknowns_of(model: LinearGaussianModel, system: System) -> list[Unknown]:
     by_least_squares = _least_squares(model, by_size)
     unknowns = []
     for j, scalar in enumerate(model.scalars):
-        hints = [scalar.start, *(by_size[j] + by_least_squares[j] or sizes)]
+        hints = [scalar.start, *(by_size[j] or sizes)]
+        straight = None
+        if j in by_least_squares:
+            mean, sd = by_least_squares[j]
+            hints = [scalar.start, *by_size[j], mean]
+            # Near 0 a weight has the most digits, so the start is the origin if it is close enough.
+            unit = STRAIGHT_SDS * sd
+            straight = scalar.start if abs(mean - scalar.start) < unit else mean, unit
         spikes = [x for x in _spikes(model, scalar) if scalar.lower < x < scalar.upper]
         proper = scalar.proper and scalar.owner in model.log_priors
         name = model.scale_names[j]
-        unknowns.append(Unknown(name, scalar.lower, scalar.upper, hints, spikes, proper))
+        unknowns.append(Unknown(name, scalar.lower, scalar.upper, hints, spikes, proper, straight))
     return unknowns
 
 
@@ -83,12 +92,12 @@ def _values_that_give(sizes: list[float], model: LinearGaussianModel) -> list[li
     return found
 
 
-def _least_squares(model: LinearGaussianModel, by_size: list[list[float]]) -> list[list[float]]:
+def _least_squares(model: LinearGaussianModel, by_size: list[list[float]]) -> dict[int, Moments]:
     """Estimates of the scalars that are added to a mean, as if they were weights with no prior.
 
     Their columns may be in any units, so their own prior says nothing of where the data put them.
     """
-    found: list[list[float]] = [[] for _ in model.scalars]
+    found: dict[int, Moments] = {}
     added = {graph for group in model.groups for graph in offsets(group.rows)}
     chosen = [j for j, scalar in enumerate(model.scalars) if scalar.graph in added]
     if not chosen:
@@ -114,7 +123,7 @@ def _least_squares(model: LinearGaussianModel, by_size: list[list[float]]) -> li
     means, sds = given.moments
     for j, mean, sd in zip(chosen, means[best, d:], sds[best, d:], strict=True):
         if np.isfinite(given.log_joint[best] + mean + sd):
-            found[j] = [mean - sd, mean, mean + sd]
+            found[j] = Moments(mean, sd)
     return found
 
 

@@ -83,6 +83,7 @@ class LinearGaussianModel:
 
         def values(theta: Array) -> GraphValues:
             results = call(len(theta), list(_split(self.scales, theta).values()))
+            results = [np.asarray(result, dtype=float) for result in results]
             return {None: np.ones(len(theta)), **dict(zip(distinct, results, strict=True))}
 
         return values

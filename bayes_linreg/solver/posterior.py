@@ -84,9 +84,9 @@ def solve(model: pm.Model | Any) -> ModelPosterior:
     ...     _ = pm.Normal("y", mean, pm.HalfCauchy("sigma", 10), observed=[1, 3, 2, 5, 7])
     >>> blr.solve(model).to_frame().round(2)
                mean    sd  median  lower  upper
-    Intercept  1.01  1.60    1.01  -2.11   4.10
+    Intercept  1.01  1.60    1.01  -2.12   4.12
     slope      1.18  0.58    1.18   0.06   2.30
-    sigma      1.77  1.44    1.36   0.59   5.51
+    sigma      1.77  1.44    1.36   0.61   5.48
     """
     posterior = ModelPosterior(read(model))
     posterior.conditional.require_determined()
@@ -260,7 +260,7 @@ class ModelPosterior(Mixture):
         """The posterior of a scale or of a Deterministic."""
         if not self.reading.weights_in(x.graph):
             values = self.reading.function([x.graph])
-            return Estimate(*self.quadrature.marginal(lambda at: values(at)[x.graph].astype(float)))
+            return Estimate(*self.quadrature.marginal(lambda at: values(at)[x.graph]))
         try:
             marginal, errors = self._linear(self.reading.rows(x.graph))
         except NotLinear:

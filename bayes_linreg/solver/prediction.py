@@ -44,6 +44,8 @@ def read_new_rows(model: LinearGaussianModel, new: object, name: str | None) -> 
             "would be those of the old rows."
         )
 
+    _require_equal_lengths(model, rv, data)
+
     with interpreted():
         snapshot = model.snapshot.with_data(data, kept=model.model.free_RVs)
         try:
@@ -61,11 +63,10 @@ def read_new_rows(model: LinearGaussianModel, new: object, name: str | None) -> 
             rows = model.rows(snapshot(pt.broadcast_to(mean, shape)), snapshot)
         except FAILURES as error:
             cause = str(error).partition("\n")[0]
-            needed = sorted(x.name for x in _uses(model, parameters(rv)))
             raise InputError(
-                f"{rv.name!r} cannot be evaluated at these values ({cause}). Give {listed(needed)} "
-                "the same number of rows, and use only groups that the model has. Any other "
-                "array with an entry for each row must be a pm.Data too."
+                f"{rv.name!r} cannot be evaluated at these values ({cause}). Use only groups that "
+                "the model has. Every array with an entry for each row must be a pm.Data, and be "
+                "given new values."
             ) from error
         if noise is not None and not np.all(model.snapshot.value(noise) > 0):
             raise InputError(f"The sd of {rv.name!r} is not positive at these values.")
@@ -89,6 +90,18 @@ def _uses(model: LinearGaussianModel, graphs: list[Graph]) -> set[Graph]:
     found = set(ancestors(graphs, blockers=pymc.basic_RVs))
     found |= set(ancestors([pymc.rvs_to_values[rv] for rv in found & set(pymc.observed_RVs)]))
     return found & set(pymc.data_vars)
+
+
+def _require_equal_lengths(model: LinearGaussianModel, rv: Graph, data: dict[Graph, Array]) -> None:
+    """NumPy would repeat one new row against all the old ones, which nobody means."""
+    old = {x.name: x.start for x in model.data["constant_data"]}
+    [term] = [term for term in model.observed if term.name == rv.name]
+    lengths = {}
+    for x in _uses(model, parameters(rv)[:1]):
+        if x.name in old and old[x.name].shape[:1] == term.shape[:1] != ():
+            lengths[x.name] = len(data.get(x, old[x.name]))
+    if 1 in lengths.values() and len(set(lengths.values())) > 1:
+        raise InputError(f"Give {listed(sorted(lengths))} the same number of rows.")
 
 
 def _new_data(model: LinearGaussianModel, new: object) -> dict[Graph, Array]:

@@ -51,8 +51,6 @@ AS_DECLARED = [
 ]
 REWRITTEN = {
     "HalfNormal": "{1}",
-    "Exponential": "scale={0}",
-    "Gamma": "{0}, scale={1}",
     "MvNormal": "{0}, cov={1}",
     "Rice": "b={0}, sigma={1}",
     "LKJCholeskyCov": "n={0}, eta={1}, …",
@@ -181,6 +179,9 @@ def written(rv: Graph, snapshot: Snapshot) -> str:
         return f"f({names})" if without_new_axes(graph).owner else names
 
     name = family(rv)
+    if name in ("Exponential", "Gamma"):  # PyMC takes a rate, and PyTensor a scale
+        *shape, scale = parameters(rv)
+        return f"{name}({', '.join(map(text, [*shape, 1 / scale]))})"
     if name in AS_DECLARED:
         return f"{name}({', '.join(map(text, parameters(rv)))})"
     if name in REWRITTEN:

@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from bayes_linreg.data.factor import row_blocks
 from bayes_linreg.data.validation import EPS, Array
@@ -37,13 +37,13 @@ __all__ = ["Average", "Divergent", "Finite", "Quadrature", "Unknown", "integrate
 
 # By the number of unknowns: the error that is aimed at for θ itself, and for what depends on it.
 TOLERANCE = {1: 1e-8, 2: 5e-7, 3: 3e-4, 4: 5e-4}
-GOAL = {1: 1e-7, 2: 5e-7, 3: 7e-4, 4: 7e-4}
+GOAL = {1: 1e-7, 2: 5e-7, 3: 8e-4, 4: 8e-4}
 WORST = 0.02  # with a larger error in θ itself there is no answer worth giving
 MOST_LOST = 1e-6  # of the mass, beside where the density cannot be computed
 MOST_NODES = 150_000
 MOST_MOMENTS = 8e7  # nodes × entries: a grid is not refined for a variable past this
 TESTED_ENTRIES = 6  # have their cdfs tested: those whose normal components overlap least
-TESTED_SCORES = np.array([-2, -0.9, 0.2, 1.1, 2])  # uneven, so as not to fall in step with a grid
+TESTED_LEVELS = np.array([0.02, 0.03, 0.1, 0.3, 0.55, 0.7, 0.9, 0.97, 0.98])
 quiet = partial(np.errstate, all="ignore")  # far tails overflow, and are tested for it
 
 
@@ -65,7 +65,7 @@ def integrate(
     tails = Tails.of(integrand, peaks)
     tails.require_convergence(log_prior)
 
-    grid = Grid.around(integrand, peaks, tails.powers(), most_nodes)
+    grid = Grid.around(integrand, peaks, tails.powers(), most_nodes, TOLERANCE[len(unknowns)])
     while True:
         p = grid.probabilities
         z = grid.index - p @ grid.index
@@ -98,7 +98,22 @@ def _refined(grid: Grid, changes: Array, tolerance: float) -> Grid | None:
     # A single axis that is too coarse also spoils the chequerboards that involve it.
     single = coarse[coarse.sum(axis=1) == 1]
     axes = single.max(axis=0) if len(single) else coarse.max(axis=0)
+    if len(single) and not grid.can_halve(axes):  # there may be room for the worst axis alone
+        axes = grid.half_grids[np.where(grid.half_grids.sum(axis=1) == 1, changes, 0).argmax()]
     return grid.halved(axes) if grid.can_halve(axes) else None
+
+
+def _quantile_gaps(p: Array, means: Array, sds: Array, unit: float) -> Array:
+    """Values at the nodes whose averages are the errors of some quantiles of a mixture, in units.
+
+    A quantile's error is that of the cdf there, over the density. A staircase has a huge density on
+    each step, so a normal one or a slope between quantiles is taken, whichever is less.
+    """
+    points = NormalMixture(p, means, sds, accuracy=1e-3).quantile(TESTED_LEVELS)
+    cdfs = np.nan_to_num(ndtr((points - means[:, None]) / sds[:, None]))
+    if_normal = np.exp(-(ndtri(TESTED_LEVELS) ** 2) / 2) / np.sqrt(2 * np.pi)
+    between = unit / np.abs(np.gradient(points, TESTED_LEVELS))
+    return (cdfs - p @ cdfs) / np.fmin(if_normal, between)
 
 
 class Average(NamedTuple):
@@ -216,10 +231,8 @@ class Quadrature:
         # Components that are narrow beside the gaps between them would make the cdf a staircase.
         overlap = np.where(sds[top] > 1e3 * EPS * np.abs(means[top]), sds[top] / unit, np.inf)
         for entry in np.argsort(overlap)[: min(TESTED_ENTRIES, np.isfinite(overlap).sum())]:
-            points = means[top, entry] + unit[entry] * TESTED_SCORES
-            cdfs = ndtr((points - means[:, [entry]]) / sds[:, [entry]])
-            densities = np.exp(-(TESTED_SCORES**2) / 2) / np.sqrt(2 * np.pi)
-            test(np.nan_to_num(cdfs - p @ cdfs) / densities, np.full(len(points), entry))
+            gaps = _quantile_gaps(p, means[:, entry], sds[:, entry], unit[entry])
+            test(gaps, np.full(len(TESTED_LEVELS), entry))
 
         # A variable of one sign has an infinite mean, where one of both signs has none.
         positive = np.all((means >= 0) & (sds == 0), axis=0).reshape(shape)

@@ -18,12 +18,11 @@ from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError
 from bayes_linreg.exact.quadrature.integrand import Integrand
 from bayes_linreg.exact.quadrature.peaks import Peaks
+from bayes_linreg.exact.quadrature.stretch import fitted_stretch, plain_stretch
 
 Integers: TypeAlias = NDArray[np.int64]
 
 NEGLIGIBLE = {1: 32, 2: 22, 3: 15, 4: 15}  # log density below the peak, by the number of unknowns
-FIRST_STEP = {1: 1.9, 2: 1.9, 3: 2.3, 4: 2.3}  # sds: two halvings then suit a normal density
-STRAIGHT = 5  # sds from the centre, within which an axis is hardly stretched
 FURTHEST = 120  # in u, beyond the hints: squares of larger values would leave float64's range
 
 
@@ -35,6 +34,8 @@ class Grid:
     centre: Array
     width: Array
     step: Array
+    peak: Array  # the highest one, in u
+    spread: Array  # a few of its sds
     powers: Array  # the moments that the tails must cover, as `Tails.powers` gives them
     most_nodes: int
     # A node's key packs its integer coordinates into one number.
@@ -43,16 +44,19 @@ class Grid:
     importance: Array = field(default_factory=lambda: np.empty(0))  # heights, with the moments
 
     @classmethod
-    def around(cls, integrand: Integrand, peaks: Peaks, powers: Array, most_nodes: int) -> Grid:
+    def around(
+        cls, integrand: Integrand, peaks: Peaks, powers: Array, most_nodes: int, tolerance: float
+    ) -> Grid:
         """A coarse grid, grown from the nodes that are nearest to the peaks."""
         k = len(integrand.unknowns)
-        places, _, sds = peaks.take(peaks.log_masses >= peaks.log_masses.max() - NEGLIGIBLE[k])
-        # Each axis is finest at its centre, so that goes to the peak that is narrowest along it.
-        centre = np.diag(places[sds.argmin(axis=0)])
-        width = STRAIGHT * sds.min(axis=0)
-        step = FIRST_STEP[k] * np.min(sds / np.hypot(width, places - centre), axis=0)
-        grid = cls(integrand, centre, width, step, powers, most_nodes)
-        index = np.rint(np.arcsinh((places - centre) / width) / step)
+        peaks = peaks.take(peaks.log_masses >= peaks.log_masses.max() - NEGLIGIBLE[k])
+        if k < 3:  # there are too few nodes to repay a better choice
+            centre, width, step = plain_stretch(peaks)
+        else:
+            centre, width, step = fitted_stretch(integrand, peaks, NEGLIGIBLE[k], tolerance)
+        place, _, sds = peaks.take(peaks.heights.argmax())
+        grid = cls(integrand, centre, width, step, place, 5 * sds, powers, most_nodes)
+        index = np.rint(np.arcsinh((peaks.places - centre) / width) / step)
         if not np.all(np.abs(index) < grid._middle // 2):
             raise grid.too_rough()
         return grid._grown(grid._pack(index.astype(np.int64)))
@@ -136,7 +140,8 @@ class Grid:
         offsets = np.outer([*range(-reach, 0), *range(1, reach + 1)], self._strides).ravel()
         grid = self
         while True:
-            keys = np.setdiff1d(keys, grid.keys)
+            keys = np.sort(keys, axis=None)  # several times quicker than NumPy's own `unique`
+            keys = np.setdiff1d(keys[np.diff(keys, prepend=-1) > 0], grid.keys, assume_unique=True)
             if not len(keys):
                 return grid
             index = self._unpack(keys)
@@ -154,9 +159,9 @@ class Grid:
 
     def _log_moments(self, index: Integers) -> Array:
         """Far from the peak, a node counts for more in a moment of the unknown, or of u."""
-        distance = self.stretch(index) - self.centre
+        distance = self.stretch(index) - self.peak
         of_unknown = np.maximum(-self.powers[0] * distance, self.powers[1] * distance)
-        of_u = 2 * np.log(np.cosh(index * self.step))
+        of_u = np.log1p((distance / self.spread) ** 2)
         return np.maximum(of_unknown, of_u).max(axis=1)
 
     def too_rough(self) -> InputError:

@@ -43,6 +43,7 @@ class Unknown:
     hints: Sequence[float] = ()  # rough values for it, from the data and from its prior
     spikes: Sequence[float] = ()  # where its prior may have a peak too narrow for a scan to find
     proper: bool = False  # whether its prior is known to integrate to 1
+    straight: tuple[float, float] | None = None  # an origin and a unit for asinh, if known
 
     @cached_property
     def _possible_hints(self) -> Array:
@@ -52,11 +53,15 @@ class Unknown:
     @cached_property
     def _origin(self) -> float:
         """The value at u = 0, if there are no bounds."""
+        if self.straight:
+            return self.straight[0]
         return float(np.median(self._possible_hints)) if len(self._possible_hints) else 0.0
 
     @cached_property
     def _unit(self) -> float:
         """The distance from the origin at which asinh turns from a straight line to a log."""
+        if self.straight:
+            return self.straight[1]
         gaps = np.abs(self._possible_hints - self._origin)
         if gaps.any():
             return float(gaps[gaps > 0].min())

@@ -119,6 +119,17 @@ class Tails:
         negligible = ~self.straight & (self.heights[1] < self.top - 100)
         return np.where(negligible, -np.inf, self._measured_slopes())
 
+    def _levels_off(self, rays: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which of these rays end on a plateau, however far below the peak it lies.
+
+        The likelihood does so as a prior sd goes to 0. The prior alone then decides the tail.
+        """
+        tails = self
+        for _ in range(3):  # twice as far out
+            tails = tails._moved(rays, outwards=True)
+        inner, outer = tails.heights
+        return rays & np.isfinite(outer) & (np.abs(outer - inner) <= LEVEL + 100 * EPS * -outer)
+
     def require_convergence(self, log_prior: Function | None) -> None:
         """Raise `Divergent` unless every tail falls. It says "improper" only if that is true."""
         unknowns = self.integrand.unknowns
@@ -127,10 +138,7 @@ class Tails:
         if log_prior is not None:
             prior = Integrand(log_prior, unknowns)
             prior_slopes = self._slopes_of(np.array([prior(u) for u in self.points]))
-            # Where the likelihood is tiny but level, rounding has swallowed the prior's slope.
-            change = np.abs(self.heights[1] - self.heights[0])
-            level = change < 100 * EPS * np.abs(self.heights[1]) - UNMEASURABLE * EPS
-            slopes = np.where(level & np.isfinite(change), prior_slopes, slopes)
+            slopes = np.where(self._levels_off(prior_slopes > -FLAT), prior_slopes, slopes)
         rising = slopes > -FLAT
         if not rising.any():
             return
