@@ -3,7 +3,8 @@
     p(w | y) = ∫ N(w | m(θ), S(θ)) p(θ | y) dθ,    p(θ | y) ∝ p(y | θ) p(θ)
 
 `Mixture` does the integral by quadrature. It asks a `Conditional` for the Gaussian given θ, and
-there are two of those: one SVD for a `Dataset` (`spectral.py`), and QR for `solve`.
+there are two of those: one SVD for a `Dataset` (`spectral.py`), and block elimination for `solve`
+(`solver/conditional.py`).
 
 θ is always an array with a row for each point and a column for each unknown.
 """

@@ -89,6 +89,8 @@ def solve(model: pm.Model | Any) -> ModelPosterior:
     sigma      1.77  1.44    1.36   0.61   5.48
     """
     posterior = ModelPosterior(read(model))
+    # The work is done on first use: `conditional` lays out the least-squares problem, and
+    # `log_evidence` integrates over θ.
     posterior.conditional.require_determined()
     with posterior.showing_progress():
         if not np.isfinite(posterior.log_evidence):
@@ -106,11 +108,6 @@ class ModelPosterior(Mixture):
 
     It has every member of `Posterior`. ``names`` lists the Gaussian weights, such as ``beta[age]``,
     and ``scales`` has every other free scalar.
-
-    Parameters
-    ----------
-    reading : LinearGaussianModel
-        The model, once it has been read. Call `solve` to make one.
 
     Attributes
     ----------

@@ -89,6 +89,8 @@ def _reading(rv: Graph) -> Iterator[None]:
 
 
 class _Reader:
+    """The state while one model is read. Its graphs are copied, so the model is not changed."""
+
     def __init__(self, model: pm.Model, centring: bambi.Centring, from_bambi: bool) -> None:
         self.model = model
         self.centring = centring
@@ -106,7 +108,9 @@ class _Reader:
             with _reading(rv):
                 self._assign_roles(rv)
         while True:
-            with suppress(NotLinear):  # a log scale came to light, so start again
+            # `_expand_mean` raises this after it moves a Normal variable, such as the log of an
+            # sd, from the weights to θ. Each retry has one weight fewer, so the loop ends.
+            with suppress(NotLinear):
                 return self._assemble()
 
     def _screen(self) -> None:
@@ -227,6 +231,7 @@ class _Reader:
         )
 
     def _assemble(self) -> LinearGaussianModel:
+        """Make each Gaussian variable a `Term`, and every other prior a part of log p(θ)."""
         model = self.model
         scales = [rv for rv in self.free if rv in self.roles]
         weights = [rv for rv in self.free if rv not in self.roles]

@@ -46,7 +46,11 @@ class Contributions(NamedTuple):
 
 
 class System:
-    """log p(y, w | θ) = constant(θ) − ‖A(θ)·w + b(θ)‖²/2."""
+    """log p(y, w | θ) = constant(θ) − ‖A(θ)·w + b(θ)‖²/2.
+
+    The column b is called the offset. A `RowGroup` is some rows that are divided by their sds in
+    the same way. It is not one of the model's groups, such as a county: those become blocks.
+    """
 
     def __init__(self, groups: Sequence[RowGroup], n_weights: int) -> None:
         self.n_weights = n_weights

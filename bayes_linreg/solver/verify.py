@@ -27,7 +27,12 @@ HARMLESS = 1e-9  # a relative error that moves no more of the probability than t
 
 @quiet()
 def verify(posterior: ModelPosterior) -> None:
-    """Bayes' rule: PyMC's logp must be our log posterior plus our log evidence, near and far."""
+    """PyMC's logp must equal our log p(y, w, θ), near the posterior's bulk and far from it.
+
+    This tests the reading of the model and the elimination. It does not test the integral over θ,
+    which measures its own error.
+    """
+    # Test at probable nodes, at any nodes and at the outermost ones, with weights drawn at each.
     rng = np.random.default_rng(0)
     p = posterior.quadrature.probabilities
     nodes = posterior.quadrature.nodes
@@ -43,7 +48,7 @@ def verify(posterior: ModelPosterior) -> None:
         given = cast(BlockGaussians, batch)
         weights[rows] = given.weights_at(z[rows])
         squares = np.sum(z[rows] ** 2, axis=1)
-        ours[rows] = given.log_peak - squares / 2
+        ours[rows] = given.log_peak - squares / 2  # log p(y, w, θ)
         # The size of the terms in the residuals before they cancel, and of what is left.
         sizes = np.sum(given.lengths[:-1].T * np.abs(weights[rows]), axis=1) + given.lengths[-1]
         residual_norm = np.sqrt(given.factors.shared.residual_norm**2 + squares)

@@ -67,6 +67,7 @@ def integrate(
 
     grid = Grid.around(integrand, peaks, tails.powers(), most_nodes, TOLERANCE[len(unknowns)])
     while True:
+        # How much the mass, and θ's standardised mean and variance, change on each half grid.
         p = grid.probabilities
         z = grid.index - p @ grid.index
         z /= np.sqrt(p @ z**2)
