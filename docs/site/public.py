@@ -35,6 +35,7 @@ IMPORTED = {
     "Checking PyMC and samplers": ["check", "build_model", "check_model", "check_draws", "Report"],
     "Checking your own work": ["check_formula", "check_weights", "exercise", "Answers"],
     "Plots": [name for name in blr.__all__ if name.startswith("plot_")] + ["explore"],
+    "Figures of your own": ["plots.style", "plots.style.but"],
     "Priors for σ and s": ["priors"]
     + [path for path in _defined_in(blr.priors) if path != "priors.ShapeAndScale"],
     "The textbook's formulas": ["textbook", *_defined_in(blr.textbook)],

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from pathlib import Path
 
 from docs.site.public import GROUPS, Entry, is_property
 
@@ -60,6 +61,8 @@ def _page(entry: Entry, gallery: str) -> str:
     parts = [_heading(entry.title), f".. currentmodule:: {module}"]
     if inspect.ismodule(entry.value):
         parts.append(f".. automodule:: {entry.full_name}")
+        if entry.path == "plots.style":  # its names are constants, which have no docstrings
+            parts.append(Path(__file__).with_name("style.rst").read_text("utf-8"))
     elif inspect.isclass(entry.value):
         parts += _class(entry, name)
     else:
