@@ -127,7 +127,7 @@ def _recentred(post: ModelPosterior, draws: xr.Dataset, sign: int) -> xr.Dataset
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ModelReport(Report):
-    """The result of `check_model`. A solved model has no X, so `data` and `ml` are None."""
+    """The result of `check_model`. A solved model has no X, so ``data`` and ``ml`` are None."""
 
     reference: ModelPosterior
     draws: xr.DataTree
@@ -140,7 +140,19 @@ class ModelReport(Report):
         return [self.model_table(), *super().tables()]
 
     def with_predictions(self, seed: int = 0) -> Any:
-        """The draws, ready for `az.loo` and ArviZ's predictive plots."""
+        """Return PyMC's draws with the log likelihood and predictions that ArviZ needs.
+
+        Parameters
+        ----------
+        seed : int, default 0
+            The seed for the predictions.
+
+        Returns
+        -------
+        xarray.DataTree
+            A copy of ``draws``, with the groups ``log_likelihood`` and ``posterior_predictive``.
+            `Fit.with_predictions` says how to pass it to each version of ArviZ.
+        """
         post = self.reference
         tree = self.draws.copy()
         sampled = _recentred(post, tree["posterior"].to_dataset(), 1)

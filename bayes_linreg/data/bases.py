@@ -34,6 +34,7 @@ def polynomial_basis(x: ArrayLike, degree: int, *, constant: bool = True) -> Arr
     See Also
     --------
     gaussian_basis : Basis functions that each act on one part of the range.
+    compare : Choose among fits of several degrees.
 
     Examples
     --------

@@ -356,6 +356,11 @@ class Dataset:
             Its weights, and any prior on them, are for the standardised columns. It remembers the
             scaling, so ``predict`` and ``update`` still take rows in the original units.
 
+        Notes
+        -----
+        To put a weight, its sd or its interval in the original units, divide it by the sd of its
+        column. The intercept is the fit's height at the columns' means.
+
         Examples
         --------
         >>> import bayes_linreg as blr

@@ -203,17 +203,19 @@ class Posterior(Result, ABC):
 
     @abstractmethod
     def along(self, combinations: ArrayLike) -> Marginal:
-        """Return the posterior of linear combinations of the weights, such as a difference.
+        """Return the posterior of linear combinations of the weights, such as a contrast.
 
         Parameters
         ----------
         combinations : array_like of shape (k, d) or (d,)
-            Each row c, with an entry for each of ``names``, stands for cᵀw.
+            Each row c, with an entry for each of ``names``, stands for cᵀw. A dict or a
+            DataFrame is matched by name, and must name every weight.
 
         Returns
         -------
         Marginal
-            It has one entry for each row.
+            It has one entry for each row, even if there is only one. Index it with ``[0]`` for
+            plain numbers.
 
         Examples
         --------
