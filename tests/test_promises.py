@@ -7,6 +7,7 @@ from pathlib import Path
 
 import arviz as az
 import numpy as np
+import pymc as pm
 import pytest
 from numpy.testing import assert_allclose
 
@@ -121,6 +122,7 @@ priors.LogNormal(mu=0, sigma=None, tau=None, *, on='sd')
 priors.Uniform(lower=0, upper=1, *, on='sd')
 ridge(data, penalty, *, prior_mean=None)
 solve(model)
+Posterior.to_frame(self, names=None, probability=0.95)
 check_model(model, *, draws=1000, tune=1000, chains=4, seed=0, progress=None)
 check_draws(draws, posterior)
 Fit.with_predictions(self, seed=0)
@@ -162,6 +164,7 @@ MORE_FIELDS = {
     "page": "save",
 }
 MORE_FIELDS["report"] += " unjudged"
+MORE_FIELDS["posterior"] += " to_frame evidence_error"
 SHARED_FLAGS = """--target --formula --decimal --no-header --encoding --sheet --noise-sd --prior-sd
     --penalty --select --folds --prior --standardize --no-intercept --seed --out --json"""
 FLAGS = {
@@ -222,6 +225,21 @@ def test_the_fields_of_results(five):
     assert isinstance(report, blr.Fit)
     for kind, fields in [*FIELDS.items(), *MORE_FIELDS.items()]:
         assert set(fields.split()) <= set(dir(results[kind])), kind
+
+
+def test_what_a_solved_model_offers():
+    with pm.Model() as model:
+        mean = pm.Normal("slope", 0, 1) * pm.Data("x", [1.0, 2.0, 2.0])
+        pm.Normal("y", mean, 1, observed=[2.0, 3.0, 6.0])
+    post = blr.solve(model)
+    assert set(["model", "names", "scales", "mode", "why_no_mode", "pick", "complete", "warnings"]) <= set(
+        dir(post)
+    )
+    assert list(post.to_frame()) == ["mean", "sd", "median", "lower", "upper"]
+    prediction = post.predict({"x": [3.0]}, name="y")
+    assert_allclose([prediction.mean, prediction.function_sd**2], [[6], [0.9]])
+    assert set(FIELDS["prediction"].split()) <= set(dir(prediction))
+    assert blr.compare({"solved": post}).loo_pointwise.shape == (1, 3)
 
 
 @pytest.mark.parametrize("command", FLAGS)
