@@ -232,9 +232,8 @@ def test_what_a_solved_model_offers():
         mean = pm.Normal("slope", 0, 1) * pm.Data("x", [1.0, 2.0, 2.0])
         pm.Normal("y", mean, 1, observed=[2.0, 3.0, 6.0])
     post = blr.solve(model)
-    assert set(["model", "names", "scales", "mode", "why_no_mode", "pick", "complete", "warnings"]) <= set(
-        dir(post)
-    )
+    members = "model names scales mode why_no_mode pick complete warnings"
+    assert set(members.split()) <= set(dir(post))
     assert list(post.to_frame()) == ["mean", "sd", "median", "lower", "upper"]
     prediction = post.predict({"x": [3.0]}, name="y")
     assert_allclose([prediction.mean, prediction.function_sd**2], [[6], [0.9]])

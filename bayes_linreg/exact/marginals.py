@@ -524,20 +524,34 @@ def _density(x: Array, pieces: Sequence[Piece]) -> Array:
 
 
 def _mass_below(x: Array, pieces: Sequence[Piece]) -> Array:
-    return np.sum([np.interp(x, piece.values, piece.mass_below, 0) for piece in pieces], axis=0)
+    """The cdf, for a density that is a straight line between knots."""
+    total = np.zeros(len(x))
+    for values, below, density in pieces:
+        place = np.interp(x, values, np.arange(len(values)))
+        left = np.minimum(place.astype(int), len(values) - 2)
+        share = place - left
+        tilt = (density[left + 1] - density[left]) / (density[left + 1] + density[left])
+        share += np.where(np.isfinite(tilt), tilt, 0.0) * share * (share - 1)
+        total += below[left] + share * (below[left + 1] - below[left])
+    return total
 
 
 def _invert(q: Array, pieces: Sequence[Piece]) -> Array:
-    """The cdf is linear between knots, so bisect among them and then interpolate."""
+    """Bisect among the knots, and finish by Newton's method wherever that comes closer."""
     knots = np.sort(np.concatenate([piece.values for piece in pieces]))
     low = np.zeros(len(q), int)
     high = np.full(len(q), len(knots) - 1)
     while np.any(high - low > 1):
         middle = (low + high) // 2
-        short = _mass_below(knots[middle], pieces) < q
+        short = sum(np.interp(knots[middle], values, below) for values, below, _ in pieces) < q
         low = np.where(short, middle, low)
         high = np.where(short, high, middle)
-    start = _mass_below(knots[low], pieces)
-    end = _mass_below(knots[high], pieces)
-    share = np.nan_to_num((q - start) / (end - start)).clip(0, 1)
-    return knots[low] + share * (knots[high] - knots[low])
+    x = knots[high]
+    gap = _mass_below(x, pieces) - q
+    for _ in range(3):
+        moved = np.nan_to_num(x - gap / _density(x, pieces))
+        new_gap = _mass_below(moved, pieces) - q
+        closer = np.abs(new_gap) < np.abs(gap)
+        x = np.where(closer, moved, x)
+        gap = np.where(closer, new_gap, gap)
+    return x

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 ScaleValues: TypeAlias = Mapping[str, ArrayLike]  # a value, or an array of them, for each scale
 NO_NOISE = (
     "The model does not say what the noise of a new row is. Use function_sd and "
-    "interval(noise=False), or make each row's sd a pm.Data and give its new values too."
+    "interval(noise=False). For a Normal likelihood, you can also make each row's sd a pm.Data "
+    "and give its new values."
 )
 
 

@@ -6,18 +6,21 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph.traversal import ancestors
+from pytensor.tensor.elemwise import CAReduce
 
 from bayes_linreg.data.validation import Array, numbers
 from bayes_linreg.errors import InputError, listed, unknown
 from bayes_linreg.solver.expansion import NotLinear
-from bayes_linreg.solver.graphs import Graph, Unreadable, interpreted
+from bayes_linreg.solver.graphs import Graph, Unreadable, interpreted, operation
 from bayes_linreg.solver.model import LinearGaussianModel
 from bayes_linreg.solver.terms import Rows
 from bayes_linreg.solver.variables import family, parameters
 
 FAILURES = (ValueError, TypeError, IndexError, AssertionError, Unreadable, NotLinear)
+ALL_ROWS = "Every array with an entry for each row must be a pm.Data, and be given new values."
 
 
 class NewRows(NamedTuple):
@@ -35,76 +38,68 @@ def read_new_rows(model: LinearGaussianModel, new: object, name: str | None) -> 
             "A Bambi model has no pm.Data to replace. Pass to_datatree() to the Bambi model's own "
             "predict, with the new rows as data=."
         )
-    rv = _observed(model, name)
+    rv = _observed(model.model, name)
     mean, spread = parameters(rv)
-    data = _new_data(model, new)
-    if not _uses(model, [mean, spread]) & data.keys():
-        raise InputError(
-            f"{rv.name!r} does not depend on {listed([x.name for x in data])}, so its predictions "
-            "would be those of the old rows."
-        )
-
-    _require_equal_lengths(model, rv, data)
+    data = _new_data(model, rv, new)
+    [old_shape] = [term.shape for term in model.observed if term.name == rv.name]
+    by_row = [x for x in data if _old_values(model, x).shape[:1] == old_shape[:1] != ()]
+    _require_no_summary(model.model, rv, by_row)
 
     with interpreted():
         snapshot = model.snapshot.with_data(data, kept=model.model.free_RVs)
+        # An sd for each old row says nothing of a new row, even if there are as many of them.
+        is_one_sd = np.size(model.snapshot.value(model.snapshot(spread))) == 1
+        has_noise = is_one_sd or not _uses(model.model, [spread]).isdisjoint(data)
         try:
             for other in model.model.observed_RVs:
                 snapshot.copies[other] = snapshot(model.model.rvs_to_values[other])
-            mean = snapshot(mean)
-            shape = np.shape(snapshot.value(mean))
-            # An sd for each old row says nothing of a new row, even if there are as many of them.
-            is_one_sd = np.size(model.snapshot.value(model.snapshot(spread))) == 1
+            shape = np.shape(snapshot.value(snapshot(mean)))
             noise = None
-            if family(rv) == "Normal" and (is_one_sd or _uses(model, [spread]) & data.keys()):
-                noise = snapshot(spread)
-                shape = np.broadcast_shapes(shape, np.shape(snapshot.value(noise)))
-                noise = pt.broadcast_to(noise, shape).ravel()
+            if has_noise and family(rv) == "Normal":
+                shape = np.broadcast_shapes(shape, np.shape(snapshot.value(snapshot(spread))))
+                noise = pt.broadcast_to(snapshot(spread), shape).ravel()
             rows = model.rows(snapshot(pt.broadcast_to(mean, shape)), snapshot)
         except FAILURES as error:
             cause = str(error).partition("\n")[0]
             raise InputError(
                 f"{rv.name!r} cannot be evaluated at these values ({cause}). Use only groups that "
-                "the model has. Every array with an entry for each row must be a pm.Data, and be "
-                "given new values."
+                f"the model has. {ALL_ROWS}"
             ) from error
         if noise is not None and not np.all(model.snapshot.value(noise) > 0):
             raise InputError(f"The sd of {rv.name!r} is not positive at these values.")
+
+    for x in _uses(model.model, [mean]).intersection(by_row):
+        if len(data[x]) == 1 and shape[:1] != (1,):
+            raise InputError(
+                f"The one row of {x.name!r} would be repeated {shape[0]} times. {ALL_ROWS}"
+            )
     if not len(rows) or not np.isfinite(rows.columns.data).all():
         raise InputError(f"The mean of {rv.name!r} is empty, or is not finite, at these values.")
     return NewRows(shape, rows, noise)
 
 
-def _observed(model: LinearGaussianModel, name: str | None) -> Graph:
-    names = [rv.name for rv in model.model.observed_RVs]
+def _observed(model: pm.Model, name: str | None) -> Graph:
+    names = [rv.name for rv in model.observed_RVs]
     if name is None and len(names) > 1:
         raise InputError(f"The model observes {listed(names)}. Say which to predict, with name=.")
     if name is not None and name not in names:
         raise unknown("observed variable", name, names)
-    return model.model[name or names[0]]
+    return model[name or names[0]]
 
 
-def _uses(model: LinearGaussianModel, graphs: list[Graph]) -> set[Graph]:
-    """The `pm.Data` that graphs of the model depend on, other than through its free variables."""
-    pymc = model.model
-    found = set(ancestors(graphs, blockers=pymc.basic_RVs))
-    found |= set(ancestors([pymc.rvs_to_values[rv] for rv in found & set(pymc.observed_RVs)]))
-    return found & set(pymc.data_vars)
+def _uses(model: pm.Model, graphs: list[Graph]) -> set[Graph]:
+    """All that some graphs of the model are made from, short of its free variables' priors."""
+    found = set(ancestors(graphs, blockers=model.basic_RVs))
+    observations = [model.rvs_to_values[rv] for rv in found & set(model.observed_RVs)]
+    return found | set(ancestors(observations))
 
 
-def _require_equal_lengths(model: LinearGaussianModel, rv: Graph, data: dict[Graph, Array]) -> None:
-    """NumPy would repeat one new row against all the old ones, which nobody means."""
-    old = {x.name: x.start for x in model.data["constant_data"]}
-    [term] = [term for term in model.observed if term.name == rv.name]
-    lengths = {}
-    for x in _uses(model, parameters(rv)[:1]):
-        if x.name in old and old[x.name].shape[:1] == term.shape[:1] != ():
-            lengths[x.name] = len(data.get(x, old[x.name]))
-    if 1 in lengths.values() and len(set(lengths.values())) > 1:
-        raise InputError(f"Give {listed(sorted(lengths))} the same number of rows.")
+def _old_values(model: LinearGaussianModel, data: Graph) -> Array:
+    return model.snapshot(data).data
 
 
-def _new_data(model: LinearGaussianModel, new: object) -> dict[Graph, Array]:
+def _new_data(model: LinearGaussianModel, rv: Graph, new: object) -> dict[Graph, Array]:
+    """The new values of each `pm.Data` that the variable depends on."""
     known = {x.name: x for x in model.model.data_vars}
     if not known:
         raise InputError(
@@ -116,20 +111,49 @@ def _new_data(model: LinearGaussianModel, new: object) -> dict[Graph, Array]:
             f"Give a dict of new values for some of {listed(list(known))}, as for pm.set_data. "
             "For draws, use to_datatree() and pm.sample_posterior_predictive."
         )
+    for name in new.keys() - known.keys():
+        raise unknown("pm.Data", name, list(known))
+    used = _uses(model.model, parameters(rv))
+    unused = [name for name in new if known[name] not in used]
+    # As with pm.set_data, a placeholder for the observations does no harm.
+    placeholders = set(ancestors([model.model.rvs_to_values[rv]]))
+    if len(unused) == len(new) or any(known[name] not in placeholders for name in unused):
+        raise InputError(
+            f"The mean and sd of {rv.name!r} do not depend on {listed(unused)}, so new values "
+            "would change nothing. Data in a prior cannot be changed after solving."
+        )
+
+    selections = [x.owner for x in used if x.owner and "Subtensor" in operation(x.owner)]
+    indices = _uses(model.model, [x for node in selections for x in node.inputs[1:]])
     data = {}
-    for name, given in new.items():
-        if name not in known:
-            raise unknown("pm.Data", name, list(known))
-        variable = known[name]
-        values = numbers(given, name)
-        if values.ndim != variable.ndim:
-            raise InputError(
-                f"{name} has shape {values.shape}, but the model's has {variable.ndim} dimensions."
-            )
-        # Whole numbers may be an index. Others are kept as they are, and never cut to whole ones.
-        if not variable.dtype.startswith("float") and np.all(
-            values == values.astype(variable.dtype)
-        ):
-            values = values.astype(variable.dtype)
-        data[variable] = values
+    for name in new.keys() - unused:
+        x = known[name]
+        old = _old_values(model, x)
+        values = numbers(new[name], name)
+        if values.ndim != x.ndim:
+            raise InputError(f"{name} has shape {values.shape}, but the model's has {x.ndim} axes.")
+        # Other whole numbers become floats, whose powers cannot overflow in silence.
+        if x.dtype == "bool" or (x in indices and not x.dtype.startswith("float")):
+            if np.any(values != values.astype(x.dtype)) or values.min() < old.min(initial=0):
+                raise InputError(
+                    f"{name} selects rows, so it takes only groups that the model has."
+                )
+            values = values.astype(x.dtype)
+        data[x] = values
     return data
+
+
+def _require_no_summary(model: pm.Model, rv: Graph, by_row: list[Graph]) -> None:
+    """In x − x.mean(), new rows would get a mean of their own, and not the one that was fitted."""
+    for graph in _uses(model, parameters(rv)):
+        op = graph.owner.op if graph.owner else None
+        if isinstance(op, CAReduce) and (op.axis is None or 0 in op.axis):
+            [summed] = graph.owner.inputs
+            shapes = [x for x in ancestors([summed]) if x.owner and "Shape" in operation(x.owner)]
+            sources = set(ancestors([summed], blockers=[*shapes, *model.basic_RVs]))
+            if sources.isdisjoint(model.free_RVs) and not sources.isdisjoint(by_row):
+                names = sorted(x.name for x in sources.intersection(by_row))
+                raise InputError(
+                    f"The model takes a sum, mean or sd over the rows of {listed(names)}, which "
+                    "new rows would change. Compute that number with NumPy, outside the model."
+                )

@@ -139,6 +139,11 @@ class _Reader:
         for rv in model.free_RVs:
             if not rv.dtype.startswith("float"):
                 raise refusal(f"{rv.name!r} is discrete. {self._how_to_fix(rv)}")
+            if family(rv) == "LKJCorr":
+                raise refusal(
+                    f"{rv.name!r} is an LKJCorr. Use LKJCholeskyCov, or write a single correlation "
+                    'as 2 * pm.Beta("r", eta, eta) - 1'
+                )
             if has_point_mass(rv, [x for x in model.basic_RVs if x is not rv]):
                 raise refusal(
                     f"the prior of {rv.name!r} has a point mass, so it has no density to "

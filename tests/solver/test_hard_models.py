@@ -273,6 +273,7 @@ REFUSED = [
     ("operation FromFunctionOp", lambda: observe(BLACK_BOX(weights()))),
     ("operation Scan", lambda: observe(X @ running_sum())),
     ("operation BlockDiagonal", lambda: observe(pt.linalg.block_diag(weights()[None], X).sum())),
+    ("'R' is an LKJCorr", lambda: observe(pm.LKJCorr("R", n=2, eta=2).sum())),
     (SCALE_ONLY, lambda: observe(pm.Cauchy("b", 0, 1) * pm.HalfNormal("s") * x)),
     (f"{SCALE_ONLY}.*LogNormal", lambda: observe(pt.exp(pm.Normal("b")) * x)),
     (SCALE_ONLY, lambda: observe(pm.Normal("a") - pm.Normal("b") * pm.Beta("r", 2, 2) ** x)),

@@ -204,15 +204,29 @@ def test_predictions_for_groups_and_their_refusals():
     for message, new, name in [
         ("name=", {"x": x}, None),
         ("must be a pm.Data, and be given new", {"x": [1, 2]}, "y"),
-        ("same number of rows", {"x": [1]}, "y"),
+        ("would be repeated 150 times", {"x": [1]}, "y"),
         ("only groups that the model has", {"g": [4], "x": [0]}, "y"),
-        ("cannot be evaluated", {"g": [0.5], "x": [0]}, "y"),
+        ("g selects rows", {"g": [0.5], "x": [0]}, "y"),
+        ("g selects rows", {"g": [-1], "x": [0]}, "y"),
         ("Did you mean 'x'", {"X": x}, "y"),
-        ("does not depend on 't'", {"t": 3.0}, "y"),
+        ("do not depend on 't'", {"t": 3.0, "x": x}, "y"),
         ("NaN|missing", {"x": x * np.nan}, "y"),
     ]:
         with pytest.raises(blr.InputError, match=message):
             post.predict(new, name=name)
+
+
+def test_powers_of_whole_numbers_do_not_overflow_and_a_moving_mean_is_refused():
+    def solved(column):
+        with pm.Model() as model:
+            mean = pm.Normal("b") * column(pm.Data("x", [0, 1, 2, 3, 5]))
+            pm.Normal("y", mean, 1, observed=pm.Data("y_data", FIVE.y))
+        return blr.solve(model)
+
+    post = solved(lambda t: t**2)
+    assert_allclose(post.predict({"x": [50_000], "y_data": [0]}).mean, post.mean * 25e8)
+    with pytest.raises(blr.InputError, match="mean or sd over the rows of 'x'"):
+        solved(lambda t: t - t.mean()).predict({"x": [1, 2]})
 
 
 def test_a_frame_of_any_posterior():

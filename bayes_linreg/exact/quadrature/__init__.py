@@ -42,7 +42,10 @@ WORST = 0.02  # with a larger error in θ itself there is no answer worth giving
 MOST_LOST = 1e-6  # of the mass, beside where the density cannot be computed
 MOST_NODES = 150_000
 MOST_MOMENTS = 8e7  # nodes × entries: a grid is not refined for a variable past this
-TESTED_ENTRIES = 6  # have their cdfs tested: those whose normal components overlap least
+# Quantiles are tested for the few entries whose normal components are narrowest. Components whose
+# sds are over this share of the entry's own overlap so much that its moments are test enough.
+OVERLAP = 0.5
+TESTED_ENTRIES = 6
 TESTED_LEVELS = np.array([0.02, 0.03, 0.1, 0.3, 0.55, 0.7, 0.9, 0.97, 0.98])
 quiet = partial(np.errstate, all="ignore")  # far tails overflow, and are tested for it
 
@@ -214,9 +217,11 @@ class Quadrature:
         has_mean = finite.mean.ravel()
         has_sd = finite.sd.ravel()
         unit = np.empty(len(mean))  # the sd or, where that is infinite, a typical distance
+        narrow = np.empty(len(mean))  # the harmonic mean of the sds, which the small ones decide
         for block in row_blocks(len(mean), len(p)):
             mean[block], sd[block] = mixture_moments(p, means[:, block], sds[:, block])
             unit[block] = sd[block]
+            narrow[block] = 1 / (p @ (1 / sds[:, block]))
             for entry in block.start + np.flatnonzero(~has_sd[block]):
                 distances = np.hypot(means[:, entry] - means[top, entry], sds[:, entry])
                 unit[entry] = np.quantile(distances, 0.68, weights=p, method="inverted_cdf")
@@ -230,8 +235,8 @@ class Quadrature:
             test(np.where(has_sd[entries], squares - 1, 0.0) / 2, entries)
 
         # Components that are narrow beside the gaps between them would make the cdf a staircase.
-        overlap = np.where(sds[top] > 1e3 * EPS * np.abs(means[top]), sds[top] / unit, np.inf)
-        for entry in np.argsort(overlap)[: min(TESTED_ENTRIES, np.isfinite(overlap).sum())]:
+        overlap = np.where(sds[top] > 1e3 * EPS * np.abs(means[top]), narrow / unit, np.inf)
+        for entry in np.argsort(overlap)[: min(TESTED_ENTRIES, np.sum(overlap < OVERLAP))]:
             gaps = _quantile_gaps(p, means[:, entry], sds[:, entry], unit[entry])
             test(gaps, np.full(len(TESTED_LEVELS), entry))
 

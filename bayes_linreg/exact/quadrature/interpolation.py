@@ -15,10 +15,12 @@ from bayes_linreg.exact.quadrature.grid import Grid, Integers
 from bayes_linreg.exact.quadrature.integrand import Function
 
 MOST_CELLS = 2**24  # before interpolation
-FINE_CELLS = 2**22  # after it
+FINE_CELLS = 2**21  # after it
 # How many points are put in each step, by the number of axes that a function depends on.
-FACTORS = {1: [1024], 2: [4, 256], 3: [1, 1, 16], 4: [1, 1, 1, 8]}
-INTERPOLATION_ERROR = 3e-7  # in sds: that of straight lines between points so close
+FACTORS = {1: [256], 2: [4, 32], 3: [1, 1, 8], 4: [1, 1, 1, 8]}
+INTERPOLATION_ERROR = (
+    3e-7  # in sds: that of a cdf between points so close, and of the tails left out
+)
 IGNORED = 1e-9  # an axis with a smaller share in a function's changes gives it only rounding
 
 

@@ -44,7 +44,9 @@ class Peaks(NamedTuple):
 
 def find_peaks(integrand: Integrand) -> Peaks:
     """Climb from the maxima of a scan, from the hints, and from any spikes."""
-    starts = np.vstack([_scan(integrand), _best_hints(integrand)])
+    starts = _best_hints(integrand)
+    if len(integrand.unknowns) > 1 or not len(starts):  # one unknown is scanned on its line below
+        starts = np.vstack([_scan(integrand), starts])
     peaks = _climb(integrand, starts, STRIDE / 2)
     for axis, unknown in enumerate(integrand.unknowns):
         # The scan is coarse, so look again along each axis through the highest peak.
@@ -110,18 +112,18 @@ def _other_maxima(integrand: Integrand, peaks: Peaks, axis: int) -> Array:
     points = np.tile(peaks.places[top], (LINE_POINTS, 1))
     points[:, axis], spacing = np.linspace(low[axis], high[axis], LINE_POINTS, retstep=True)
     heights = integrand(points)
-    inner = heights[1:-1]
-    is_maximum = inner > np.maximum(heights[:-2], heights[2:]) + LEAST_GAIN
-    is_maximum &= inner > peaks.heights[top] - UNMEASURABLE
-    is_maximum &= np.isfinite(heights[:-2] + heights[2:])
-    if is_maximum.sum() > MOST_CLIMBS:
+    padded = np.pad(heights, 1, constant_values=-np.inf)
+    rise = heights - np.maximum(padded[:-2], padded[2:])
+    is_maximum = (rise >= 0) & (heights > peaks.heights[top] - UNMEASURABLE)
+    is_clear = is_maximum & (rise > LEAST_GAIN) & np.isfinite(padded[:-2] + padded[2:])
+    if is_clear.sum() > MOST_CLIMBS:
         name = integrand.unknowns[axis].name
         raise InputError(
             f"The posterior has many peaks along {name}, as it does for an unknown period, so the "
             f"highest could be missed. Give {name} a prior with narrow bounds, or a fixed value."
         )
-    maxima = points[1:-1][is_maximum]
-    return maxima[np.abs(maxima[:, axis] - peaks.places[top, axis]) > spacing]
+    is_maximum &= np.abs(points[:, axis] - peaks.places[top, axis]) > spacing
+    return points[is_maximum][np.argsort(-heights[is_maximum])[:MOST_CLIMBS]]
 
 
 def _climb(integrand: Integrand, starts: Array, first_step: Array | float) -> Peaks:

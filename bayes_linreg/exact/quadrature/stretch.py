@@ -23,7 +23,7 @@ SHIFTS = (0, -1, 1, -2, 2)
 WIDTHS = (12, 5, 3)
 COUNTS = np.geomspace(12, 120, 40)  # of nodes along it
 RIDGE = 1.5  # an unknown's sd over its sd with the others held, from which a line says too little
-SAFETY = 10  # a line through the peak is smoother than some that run beside it
+SAFETY = 2  # a line through the peak is smoother than some that run beside it
 
 
 class Stretch(NamedTuple):
