@@ -325,7 +325,7 @@ def _side_by_side(axes: list[Axes], rows: list[Row]) -> list[ForestPanel]:
     panels = []
     for ax, share in zip(axes, np.array_split(range(len(rows)), len(axes)), strict=True):
         if all(row.variable.weight is not None for row in rows):
-            set_up(ax, xlabel=weight_unit(rows[0].variable.result))
+            set_up(ax, xlabel=weight_unit(rows[0].variable.result.data))
         panels.append(ForestPanel(ax, [rows[k] for k in share], limits, depth, len(axes)))
     return panels
 

@@ -30,6 +30,7 @@ FALLBACK_FONTS = (
 )
 GAP = "…"
 BASELINE = re.compile(r" vs [^\]]*(?=\])")  # as in the column species[Gentoo vs Adelie]
+LEVEL = re.compile(r"[^:\[]+\[([^\]]+) vs [^\]]*\]")  # the whole of that, and Gentoo within it
 
 
 @cache
@@ -78,18 +79,21 @@ def typeset(text: str) -> str:
 def labels(names: Sequence[str], index: Sequence[int], width: int = 24) -> list[str]:
     """Return a label for each of names[index], which fits no other of the names.
 
-    A long name loses the baseline of any category, and then as much else as it must. One that
-    cannot be told apart or printed also gets its position.
+    A long name loses the baseline of any category, then the category's own name, and then as much
+    else as it must. One that cannot be told apart or printed also gets its position.
     """
     lines = [cell(name) for name in names]
     briefs = [BASELINE.sub("", line) for line in lines]
+    levels = [LEVEL.sub(r"\1", line) for line in lines]
     texts = []
     for j in index:
         if MATHTEXT.get() and is_math_text(lines[j]):
             texts.append(typeset(lines[j]))
             continue
-        drops_baseline = cell_len(lines[j]) > width and briefs.count(briefs[j]) == 1
-        forms = briefs if drops_baseline else lines
+        forms = lines
+        for shorter in briefs, levels:
+            if cell_len(forms[j]) > width and shorter.count(shorter[j]) == 1:
+                forms = shorter
         others = forms[:j] + forms[j + 1 :]
         choices = _shortenings(forms[j], width)
         distinct = next((parts for parts in choices if not _fits_any(parts, others)), None)

@@ -28,6 +28,7 @@ from bayes_linreg.plots.results import (
     require_data,
     require_draws,
     subtitle,
+    takes_fit,
     weight_unit,
 )
 from bayes_linreg.plots.style import but
@@ -38,6 +39,7 @@ SHAPES = {"lasso": regions.DIAMOND, "ridge": regions.CIRCLE}
 CONSTRAINTS = {"lasso": "|w₁| + |w₂|", "ridge": "‖w‖"}
 
 
+@takes_fit
 def plot_constraints(
     report: Fit,
     *,
@@ -122,9 +124,7 @@ def plot_constraints(
         }
         bounds = {"lasso": np.abs(modes["lasso"]).sum(), "ridge": norms(modes["ridge"])}
         corner = np.full(2, max(bounds.values()))
-        opposite_modes = [
-            2 * centre - mode for mode in modes.values()
-        ]  # on the far side of the contours
+        opposite_modes = [2 * centre - mode for mode in modes.values()]  # across the contours
         view = regions.view_of([corner, -corner, *opposite_modes], equal=True)
         M = regions.profile(data.factor, pair)
         likelihood = regions.likelihood(M, centre, scales.sigma, view)
@@ -226,7 +226,7 @@ def plot_sparsity(
         else:
             index = choose(report.names, names, mode, MOST_ROWS)
         units = np.ones(len(index))
-        x_label = weight_unit(report)
+        x_label = weight_unit(report.data)
         if report.spread[index].max() > 10 * report.spread[index].min():
             units = np.abs(draws[:, index]).max(axis=0)
             x_label = "weight, over its largest draw"

@@ -53,6 +53,8 @@ def bulk(variable: Variable, sds: float) -> Limits:
 def with_samplers_answers(variable: Variable, ends: Iterable[float]) -> Limits:
     """Widen a range to a sampler's draws and MAP. A wrong model must not fall off the page."""
     ends = [*ends, variable.pymc_map]
+    if variable.is_constant:  # an axis needs some width
+        ends += [variable.centre - 1, variable.centre + 1]
     if variable.samples is not None:
         ends.extend(np.quantile(variable.samples, [0.005, 0.995]))
     return float(np.nanmin(ends)), float(np.nanmax(ends))

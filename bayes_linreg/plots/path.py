@@ -34,6 +34,7 @@ from bayes_linreg.plots.results import (
     point_estimate,
     require_data,
     subtitle,
+    weight_unit,
 )
 from bayes_linreg.plots.style import but
 
@@ -156,9 +157,8 @@ def plot_path(
 
         look = theme()
         panel = page.panel(max(5.2, 0.27 * len(named)))
-        unit = "weight per sd of its column" if data.columns.scaling else "weight"
         heights = padded([*path.weights[:, named].flat, 0])
-        set_up(panel, xlabel=x_label, ylabel=unit, ylim=heights)
+        set_up(panel, xlabel=x_label, ylabel=weight_unit(data), ylim=heights)
         if against == "dof":
             set_up(panel, xlim=padded(path.x, 0.015))
             limit_ticks(panel, x=10, whole=True)

@@ -39,6 +39,7 @@ from bayes_linreg.plots.results import (
 )
 from bayes_linreg.plots.style import but
 from bayes_linreg.plots.variables import (
+    FEWEST_DIGITS,
     Variable,
     furthest_from_zero,
     is_solved,
@@ -51,7 +52,6 @@ MOST_PANELS = 12  # unless more are named
 MOST_COLUMNS = 4  # of densities
 TITLE_LETTERS = 80  # that fit across the figure
 HEADROOM = 1.2  # times a density's peak, which leaves room for ML's mark above it
-FEWEST_DIGITS = 1e-13  # of their size: draws closer together than this leave no room for bins
 
 
 def plot_posterior(
@@ -264,7 +264,9 @@ def draw_weight_density(ax: Axes, variable: Variable) -> None:
     left, right = ax.get_xbound()
     if variable.samples is not None:
         _draw_histogram(ax, variable.samples, result.draws_label)
-    if variable.marginal and variable.spread > 0:  # a Deterministic may be a constant
+    if variable.is_constant:
+        set_up(ax, xlabel=f"always {number(variable.centre)}")
+    elif variable.marginal:
         around_peak = variable.centre + variable.spread * np.linspace(-6, 6, 241)
         x = np.union1d(around_peak, np.linspace(left, right, 201))
         ax.plot(x, variable.marginal.pdf(x), color=look.posterior, label="exact posterior")

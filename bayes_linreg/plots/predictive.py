@@ -29,6 +29,7 @@ from bayes_linreg.plots.results import (
     point_estimate,
     require_data,
     subtitle,
+    takes_fit,
     typical_noise,
 )
 from bayes_linreg.plots.style import Look, but
@@ -45,6 +46,7 @@ class PredictiveDensity(NamedTuple):
     height: Array
 
 
+@takes_fit
 def plot_predictive(
     report: Fit,
     *,
@@ -229,6 +231,7 @@ def _notes_on_bands(fit: Fit) -> list[str]:
     return notes
 
 
+@takes_fit
 def plot_fit(
     report: Fit,
     *,

@@ -1,9 +1,11 @@
 """What a plot takes from a result: which weights to show, their estimate, draws and captions."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import NamedTuple, ParamSpec
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from bayes_linreg.checks.report import Report
 from bayes_linreg.data.dataset import Dataset
@@ -17,6 +19,7 @@ from bayes_linreg.plots.labels import number
 from bayes_linreg.plots.page import open_page
 
 Names = Sequence[str] | str | None
+Arguments = ParamSpec("Arguments")
 
 MOST_NAMES = 60
 NO_CLOSED_FORM = "Under a Laplace prior the posterior has no closed form; only a check draws it."
@@ -38,19 +41,19 @@ class LabelledDraws(NamedTuple):
     label: str
 
 
-def analysis_of(value: Analysis | Posterior) -> Analysis:
+def analysis_of(value: object) -> Analysis:
     """Accept a fit, a report or a posterior alone."""
     if isinstance(value, Posterior):
         return Analysis(reference=value)
     if not isinstance(value, Analysis):
         raise InputError(
             f"This plot needs a fit, a check or a posterior, not {type(value).__name__}. "
-            "Pass check(data) or fit(data)."
+            "Pass check(data) or fit(data), where data is Dataset(X, y)."
         )
     return value
 
 
-def require_data(value: Analysis | Posterior) -> Fit:
+def require_data(value: object) -> Fit:
     result = analysis_of(value)
     if not isinstance(result, Fit):
         raise InputError(
@@ -58,6 +61,18 @@ def require_data(value: Analysis | Posterior) -> Fit:
             "not hold. Pass fit(data) or check(data)."
         )
     return result
+
+
+def takes_fit(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+    """Explain a call such as `plot_fit(X, y)`, which Python would refuse for its two arguments."""
+
+    @wraps(plot)
+    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
+        if args:
+            require_data(args[0])
+        return plot(*args, **kwargs)
+
+    return checked
 
 
 def require_draws(value: Analysis | Posterior) -> Report:
@@ -96,11 +111,11 @@ def ml_label(ml: MaximumLikelihood) -> str:
     return "ML" if ml.unique else "shortest of many ML"
 
 
-def weight_unit(result: Analysis) -> str:
+def weight_unit(data: Dataset | None) -> str:
     """Name an axis that several weights share."""
-    if result.data is None:
+    if data is None:
         return ""
-    return "weight per sd of its column" if result.data.columns.scaling else "weight"
+    return "weight per sd of its column" if data.columns.scaling else "weight"
 
 
 def typical_noise(fit: Fit) -> float:

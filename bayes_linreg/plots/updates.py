@@ -25,6 +25,7 @@ from bayes_linreg.plots.results import (
     draw_posterior,
     require_data,
     subtitle,
+    takes_fit,
     typical_noise,
 )
 from bayes_linreg.plots.variables import variables
@@ -32,6 +33,7 @@ from bayes_linreg.plots.variables import variables
 BOTH_WEIGHTS = [0, 1]
 
 
+@takes_fit
 def plot_updates(
     report: Fit,
     *,

@@ -28,6 +28,8 @@ from bayes_linreg.plots.results import (
     true_weights,
 )
 
+FEWEST_DIGITS = 1e-13  # of their size: values closer together than this differ only by rounding
+
 
 class Estimate(NamedTuple):
     value: float
@@ -91,6 +93,11 @@ class Variable:
         if np.isfinite(sd):
             return sd
         return np.ptp(self.quantity.marginal[self.entry].interval(0.68)) / 2
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether a Deterministic has only one value, as on a correlation matrix's diagonal."""
+        return self.weight is None and self.spread <= FEWEST_DIGITS * abs(self.centre)
 
     @property
     def pymc_map(self) -> float:

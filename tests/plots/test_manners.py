@@ -104,6 +104,10 @@ def test_bad_input(report, five):
     fit, wide = blr.fit(five, 3, 2), blr.fit(blr.example("wide"))
     for call, message in [
         (lambda: blr.plot_posterior(five), "Pass check"),
+        (lambda: blr.plot_fit(X, Y), r"Dataset\(X, y\)"),
+        (lambda: blr.plot_predictive(X, Y), r"Dataset\(X, y\)"),
+        (lambda: blr.plot_updates(X, Y), r"Dataset\(X, y\)"),
+        (lambda: blr.plot_constraints(X, Y), r"Dataset\(X, y\)"),
         (lambda: blr.plot_posterior(fit, ["X2"]), "Did you mean 'x2'"),
         (lambda: blr.plot_forest(fit, []), "Give from 1"),
         (lambda: blr.plot_pair(wide, ["x1", "x2", "x3"]), "Give two"),

@@ -143,6 +143,13 @@ def test_a_long_category_first_loses_its_baseline():
     assert "first" in first and "second" in second
 
 
+@pytest.mark.parametrize("width", [14, 20, 24])
+def test_a_long_interaction_keeps_both_of_its_levels(width):
+    species = [f"species[{name} vs Adelie]" for name in ("Gentoo", "Chinstrap")]
+    names = [*species, *(f"{name}:sex[male vs female]" for name in species)]
+    assert labels(names, [2, 3], width) == ["Gentoo:male", "Chinstrap:male"]
+
+
 def test_names_that_print_alike_get_their_positions():
     assert labels(["a\nb", "a\nb", "c"], [0, 1, 2])[1].endswith(" [1]")
 

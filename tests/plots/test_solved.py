@@ -172,6 +172,23 @@ def test_entries_with_the_same_label_are_both_drawn():
     assert [ax.get_title() for ax in axes] == ["b[a] [0]", "b[a] [1]"]
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_the_diagonal_of_a_correlation_matrix_is_drawn_as_a_constant():
+    import pymc as pm
+
+    with pm.Model() as model:
+        chol, _, _ = pm.LKJCholeskyCov("L", n=2, eta=2, sd_dist=pm.Exponential.dist(1, shape=2))
+        effects = pm.MvNormal("effects", 0, chol=chol, shape=(4, 2))
+        pm.Normal("y", effects, 0.5, observed=EFFECTS.reshape(4, 2) / 10)
+    post = blr.solve(model)
+    diagonal, correlation, *_ = blr.plot_posterior(post, "L_corr").axes
+    assert diagonal.get_xlabel() == "always 1" and not lines(diagonal, "exact posterior")
+    x, density = points(correlation, "exact posterior").T
+    assert np.trapezoid(density, x) == approx(1, abs=0.01)
+    for ax in diagonal, blr.plot_forest(post, "L_corr").axes[0]:
+        assert ax.get_xlim()[0] < 0.5 and ax.get_xlim()[1] > 1.5
+
+
 def test_bad_names(schools):
     for names, message in [("thetas", "Did you mean 'theta'"), ([], "Give from 1"), (3, "3")]:
         with pytest.raises(blr.InputError, match=message):
