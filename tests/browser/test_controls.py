@@ -225,3 +225,13 @@ def test_the_theme_is_remembered(tab, five):
     tab.page.reload()
     assert tab.text("theme") == "Light"
     tab.page.evaluate("localStorage.clear()")
+
+
+def test_the_note_on_ml_names_the_dependent_columns(tab):
+    a, b, y = np.random.default_rng(0).normal(size=(3, 12))
+    data = blr.Dataset(np.column_stack([a, b, 2 * a]), y, names=["<i>a", "b", "twice a"])
+    tab.open(data, noise_sd=1, prior_sd=1)
+    assert "Linearly dependent columns: <i>a, twice a." in tab.text("data-note")
+    tab.press("#scenes [value=bumps]")
+    assert "ML is not unique" in tab.text("data-note")
+    assert "dependent" not in tab.text("data-note")

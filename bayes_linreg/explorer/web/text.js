@@ -12,6 +12,8 @@ import { format } from "./svg.js";
  * @import { Shape } from "./svg.js"
  */
 
+const MOST_LISTED = 6;
+
 /**
  * Warnings about the data in full, and advice on the fit folded to its first sentence.
  * After an edit they stay, relabelled, since removing them would move the plot during a drag.
@@ -36,13 +38,20 @@ export function warningLines({ warnings, advice }, edited) {
 }
 
 /** @type {(model: Model) => string} */
-export function dataNote({ table, data }) {
+export function dataNote({ table, data, ml }) {
   const { spectrum, basis } = data;
   const notes = [];
   if (data.improper) {
     notes.push("With no points the intercept could be anything, so the curves are pinned at the centre.");
   } else if (spectrum.nRows && rank(spectrum) < spectrum.singular.length) {
     notes.push("ML is not unique: the smallest weights are shown.");
+    // With a basis or too few rows, the fault lies with no column in particular.
+    if (!basis && spectrum.nRows > ml.length) {
+      const dependent = data.names.filter((_, j) => ml[j].sd === Infinity);
+      const others = dependent.length - MOST_LISTED;
+      const list = dependent.slice(0, MOST_LISTED).join(", ") + (others > 0 ? ` and ${others} more` : "");
+      if (list) notes.push(`Linearly dependent columns: ${list}.`);
+    }
   }
   if (table.y.length < table.nRows) {
     const [shown, all] = [table.y.length, table.nRows].map((count) => count.toLocaleString("en"));
