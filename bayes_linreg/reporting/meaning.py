@@ -189,7 +189,7 @@ def _lowest_and_highest(fit: Fit, terms: list[Term]) -> str:
         return f"The fitted {data.target} ranges from {low} to {high} as {predictor} varies."
     return (
         f"Among these rows, the fitted {data.target} is lowest ({low}) where {predictor} is "
-        f"{places[0]}, and highest ({high}) where it is {places[1]}."
+        f"{places[0]}, and highest ({high}) where {predictor} is {places[1]}."
     )
 
 

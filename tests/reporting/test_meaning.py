@@ -65,7 +65,7 @@ def test_categories_are_stated_by_their_levels():
     assert f"{wet - dry:.0f} higher where road is wet than where it is dry" in text
     _, low, high = TABLE.groupby("kind").dist.mean()
     assert headline(flat_fit(read("kind").standardized())).endswith(
-        f"lowest ({low:.1f}) where kind is car, and highest ({high:.1f}) where it is speed."
+        f"lowest ({low:.1f}) where kind is car, and highest ({high:.1f}) where kind is speed."
     )
 
 
