@@ -79,12 +79,13 @@ def typeset(text: str) -> str:
 def labels(names: Sequence[str], index: Sequence[int], width: int = 24) -> list[str]:
     """Return a label for each of names[index], which fits no other of the names.
 
-    A long name loses the baseline of any category, then the category's own name, and then as much
-    else as it must. One that cannot be told apart or printed also gets its position.
+    A long name loses the baseline of any category, and an interaction of categories then keeps only
+    their levels. After that it loses as much else as it must. One that cannot be told apart or
+    printed also gets its position.
     """
     lines = [cell(name) for name in names]
     briefs = [BASELINE.sub("", line) for line in lines]
-    levels = [LEVEL.sub(r"\1", line) for line in lines]
+    levels = [LEVEL.sub(r"\1", line) if len(LEVEL.findall(line)) > 1 else line for line in lines]
     texts = []
     for j in index:
         if MATHTEXT.get() and is_math_text(lines[j]):
@@ -92,7 +93,8 @@ def labels(names: Sequence[str], index: Sequence[int], width: int = 24) -> list[
             continue
         forms = lines
         for shorter in briefs, levels:
-            if cell_len(forms[j]) > width and shorter.count(shorter[j]) == 1:
+            is_shorter = len(shorter[j]) < len(forms[j])
+            if cell_len(forms[j]) > width and is_shorter and shorter.count(shorter[j]) == 1:
                 forms = shorter
         others = forms[:j] + forms[j + 1 :]
         choices = _shortenings(forms[j], width)

@@ -148,6 +148,8 @@ def test_a_long_interaction_keeps_both_of_its_levels(width):
     species = [f"species[{name} vs Adelie]" for name in ("Gentoo", "Chinstrap")]
     names = [*species, *(f"{name}:sex[male vs female]" for name in species)]
     assert labels(names, [2, 3], width) == ["Gentoo:male", "Chinstrap:male"]
+    (alone,) = labels(["smoker_during_pregnancy[yes vs no]"], [0], width)
+    assert alone.startswith("smoker") and alone.endswith("[yes]")
 
 
 def test_names_that_print_alike_get_their_positions():
