@@ -22,10 +22,9 @@ from bayes_linreg.plots.page import Colors, Page, Panels, open_page, set_up, the
 from bayes_linreg.plots.pair import draw_close_up
 from bayes_linreg.plots.posterior import draw_densities
 from bayes_linreg.plots.regions import masses_in_words, posterior_region
-from bayes_linreg.plots.results import Names, require_draws
+from bayes_linreg.plots.results import Names, largest, require_draws
 from bayes_linreg.plots.variables import (
     Variable,
-    largest,
     limited,
     marginals_of,
     names_of,
@@ -348,10 +347,7 @@ def _ranks(draws: Array) -> NDArray[np.intp]:
 
 
 def _chain_colours(count: int) -> list[ColorType]:
-    """The chains have colours of their own, unless the caller gave one for all draws."""
-    colours: Sequence[ColorType] = theme().chains
-    if "draws" in (open_page().colors or {}):
-        colours = [theme().draws]
+    colours = theme().chains
     return [colours[chain % len(colours)] for chain in range(count)]
 
 

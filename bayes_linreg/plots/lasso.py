@@ -224,7 +224,7 @@ def plot_sparsity(
             if len(index) < len(slopes):
                 remarks.append(f"{len(index)} of {len(slopes):,} weights, of all sizes.")
         else:
-            index = choose(report.names, names, mode, MOST_ROWS)
+            index = choose(report.names, names)
         units = np.ones(len(index))
         x_label = weight_unit(report.data)
         if report.spread[index].max() > 10 * report.spread[index].min():

@@ -32,7 +32,7 @@ from bayes_linreg.plots.results import (
     Names,
     analysis_of,
     can_draw,
-    is_intercept,
+    largest,
     notes_on_weights,
     point_estimate,
     subtitle,
@@ -42,7 +42,6 @@ from bayes_linreg.plots.style import Look
 from bayes_linreg.plots.variables import (
     Variable,
     axis_labels,
-    largest,
     names_of,
     samples_of,
     variables,
@@ -333,7 +332,7 @@ def _draw_likelihood_slope(ax: Axes, M: Array, ml: Array, view: Array) -> None:
 def _notes_on_flatness(fit: Fit, shown: list[int], informative: bool) -> list[str]:
     notes = []
     flat = [j for j in shown if priors.flat_weights(fit)[j]]
-    if flat and all(is_intercept(fit, j) for j in flat):
+    if flat == [0] and fit.data.intercept:
         notes.append("The intercept's prior is flat.")
     elif flat:
         notes.append("A flat or improper prior is not drawn.")

@@ -29,6 +29,7 @@ from bayes_linreg.plots.page import Colors, Page, Panels, open_page, set_up, the
 from bayes_linreg.plots.results import (
     Names,
     choose,
+    largest,
     ml_label,
     penalised,
     point_estimate,
@@ -237,9 +238,9 @@ def _ridge_dof(data: Dataset, penalties: Array) -> Array:
 
 
 def _lasso_path(data: Dataset, own: list[float], against: str) -> WeightPath:
-    largest = largest_penalty(data.factor) or 1.0  # from here on, every weight is zero
-    grid = np.geomspace(_smallest_lasso_penalty(data, largest), 1.5 * largest, PATH_POINTS)
-    penalties = np.union1d(grid, [largest, *own])
+    end = largest_penalty(data.factor) or 1.0  # from here on, every weight is zero
+    grid = np.geomspace(_smallest_lasso_penalty(data, end), 1.5 * end, PATH_POINTS)
+    penalties = np.union1d(grid, [end, *own])
     weights = lasso(data, penalties)
     if against == "penalty":
         return WeightPath(penalties, weights, np.array(own))
@@ -253,14 +254,14 @@ def _lasso_path(data: Dataset, own: list[float], against: str) -> WeightPath:
     return WeightPath(dof[rows], weights[rows], dof[own_rows])
 
 
-def _smallest_lasso_penalty(data: Dataset, largest: float) -> float:
+def _smallest_lasso_penalty(data: Dataset, end: float) -> float:
     """Return a penalty at which the path has come within 2% of ML, if ML is unique."""
     ml = maximum_likelihood(data)
     if not ml.unique:
-        return largest / 1000
+        return end / 1000
     slopes = data.columns.penalised
     for decades in 2, 3, 4, 6, 9:
-        penalty = largest / 10**decades
+        penalty = end / 10**decades
         gaps = lasso(data, penalty) - ml.weights
         if np.abs(gaps[slopes]).max() <= 0.02 * np.abs(ml.weights[slopes]).max():
             break
@@ -293,14 +294,12 @@ def _general_path(fit: Fit, against: str) -> WeightPath:
 
 def _choose_curves(data: Dataset, names: Names, path: WeightPath) -> tuple[list[int], list[int]]:
     """Return the weights to draw with their names, and those to draw faintly behind them."""
-    slopes = penalised(data)
-    size = np.full(len(data.names), -1.0)  # the intercept comes last
-    size[slopes] = np.abs(path.weights[:, slopes]).max(axis=0)
-    named = choose(data.names, names, size, most=min(MOST_NAMED, len(slopes)))
     if names is not None:
-        return named, []
-    largest = choose(data.names, None, size, most=min(MOST_CURVES, len(slopes)))
-    return named, [j for j in largest if j not in named]
+        return choose(data.names, names), []
+    slopes = penalised(data)
+    sizes = np.abs(path.weights[:, slopes]).max(axis=0)
+    named = largest(slopes, sizes, MOST_NAMED)
+    return named, [j for j in largest(slopes, sizes, MOST_CURVES) if j not in named]
 
 
 def _draw_curves(ax: Axes, x: Array, weights: Array, label: str) -> list[Line2D]:

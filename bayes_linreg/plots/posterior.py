@@ -208,12 +208,12 @@ def plot_scales(
                 "Every scale of this model is a fixed number. Give one a prior, as in "
                 "fit(data, priors.HalfNormal(2), prior_sd=2)."
             )
+        names = scales if names is None else names
         if is_solved(result):
-            shown = limited(variables(result, scales if names is None else names))
+            shown = limited(variables(result, names))
         else:
             everything = [variable for variable in variables(result) if variable.is_scale]
-            index = choose(scales, names, np.zeros(len(scales)), most=len(scales), kind="scale")
-            shown = [everything[k] for k in index]
+            shown = [everything[k] for k in choose(scales, names, kind="scale")]
         draw_densities(_density_panels(page, shown), shown)
         return page.finish("What the data say of the scales", subtitle(result))
 

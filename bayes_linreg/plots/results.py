@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
-from typing import NamedTuple, ParamSpec
+from typing import NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from bayes_linreg.checks.report import Report
 from bayes_linreg.data.dataset import Dataset
@@ -20,6 +21,7 @@ from bayes_linreg.plots.page import open_page
 
 Names = Sequence[str] | str | None
 Arguments = ParamSpec("Arguments")
+Item = TypeVar("Item")
 
 MOST_NAMES = 60
 NO_CLOSED_FORM = "Under a Laplace prior the posterior has no closed form; only a check draws it."
@@ -151,19 +153,17 @@ def penalised(data: Dataset) -> list[int]:
     return list(range(len(data.names))[data.columns.penalised])
 
 
-def is_intercept(result: Analysis, j: int) -> bool:
-    return result.data is not None and result.data.intercept and j == 0
+def largest(items: Sequence[Item], sizes: ArrayLike, most: int) -> list[Item]:
+    """Return the `most` items of greatest size, in their own order."""
+    order = np.argsort(-np.asarray(sizes), kind="stable")
+    return [items[k] for k in sorted(order[:most])]
 
 
-def choose(
-    known: Sequence[str], names: Names, size: Array, most: int, kind: str = "weight"
-) -> list[int]:
-    """Return the positions of `names`, or else of the `most` variables of greatest `size`.
+def choose(known: Sequence[str], names: Sequence[str], kind: str = "weight") -> list[int]:
+    """Return the positions of `names` among those that are known.
 
     The name of a model's variable, such as "beta", stands for all of "beta[…]".
     """
-    if names is None:
-        return sorted(np.argsort(-size, kind="stable")[:most].tolist())
     if isinstance(names, str) or not isinstance(names, Iterable):
         names = [names]
     index = []

@@ -46,12 +46,14 @@ class Theme:
     truth: ColorType = INK
     guide: str = GUIDE
     faint: str = "#BBBBBB"
-    chains: tuple[str, ...] = CHAINS
+    chains: tuple[ColorType, ...] = CHAINS
     series: tuple[ColorType, ...] = SERIES
 
     def recoloured(self, colors: Mapping[str, ColorType]) -> Theme:
         """Return this theme with other colours for some of the `ROLES`."""
         changes: dict[str, Any] = dict(colors)
+        if "draws" in colors:  # one colour for all draws, of whichever chain
+            changes["chains"] = (colors["draws"],)
         return replace(self, **changes)
 
     def estimator(self, name: str) -> ColorType:

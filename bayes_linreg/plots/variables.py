@@ -22,7 +22,7 @@ from bayes_linreg.plots.results import (
     MOST_NAMES,
     Names,
     choose,
-    is_intercept,
+    largest,
     map_label,
     shown_ml,
     true_weights,
@@ -53,7 +53,7 @@ class Variable:
 
     @property
     def is_intercept(self) -> bool:
-        return self.weight is not None and is_intercept(self.result, self.weight)
+        return self.weight == 0 and self.result.data is not None and self.result.data.intercept
 
     @property
     def group(self) -> str | None:
@@ -137,7 +137,7 @@ def variables(result: Analysis, names: Names = None) -> list[Variable]:
     if names is None:
         return found
     known = [variable.name for variable in found]
-    return [found[k] for k in choose(known, names, np.zeros(len(known)), MOST_NAMES)]
+    return [found[k] for k in choose(known, names)]
 
 
 def _of_a_model(result: Analysis, quantities: list[Quantity]) -> list[Variable]:
@@ -190,19 +190,11 @@ def _sampled(
     return None
 
 
-def limited(shown: list[Variable], most: int = MOST_NAMES) -> list[Variable]:
+def limited(shown: list[Variable]) -> list[Variable]:
     """Return the variables that the user named, unless they are too many to draw."""
-    if len(shown) > most:
-        raise InputError(f"names has {len(shown):,} entries. Give from 1 to {most}.")
+    if len(shown) > MOST_NAMES:
+        raise InputError(f"names has {len(shown):,} entries. Give from 1 to {MOST_NAMES}.")
     return shown
-
-
-def largest(
-    candidates: list[Variable], sizes: Sequence[float] | Array, most: int
-) -> list[Variable]:
-    """Return the `most` variables of greatest size, in their own order."""
-    order = np.argsort(-np.asarray(sizes), kind="stable")
-    return [candidates[k] for k in sorted(order[:most])]
 
 
 def furthest_from_zero(candidates: list[Variable], most: int) -> tuple[list[Variable], list[str]]:
