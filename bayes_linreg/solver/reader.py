@@ -88,6 +88,15 @@ def _reading(rv: Graph) -> Iterator[None]:
         raise refusal(f"{rv.name!r} cannot be evaluated ({cause})") from error
 
 
+def _positive_if_sd(scalar: Scalar, terms: list[Term]) -> Scalar:
+    """PyMC gives a negative sd no density, whatever its prior allows."""
+    is_sd = any(group.spread is scalar.graph for term in terms for group in term.groups)
+    if not (is_sd and scalar.lower < 0 < scalar.upper):
+        return scalar
+    start = scalar.start if scalar.start > 0 else min(1.0, scalar.upper / 2)
+    return scalar._replace(lower=0.0, start=start)
+
+
 class _Reader:
     """The state while one model is read. Its graphs are copied, so the model is not changed."""
 
@@ -225,11 +234,14 @@ class _Reader:
             return
         reasons = "; ".join(f"{rv.name!r} {self.roles[rv]}" for rv in scales[:8])
         largest = max(scales, key=lambda rv: self._size([rv]))
-        remedy = self._how_to_fix(largest)
-        if largest in self.in_sds and self._size([largest]) > 1 and largest not in self.lkjs:
-            remedy = f"Let the entries of {largest.name!r} share one value"
-        elif largest not in self.in_sds and self.model.rvs_to_transforms[largest] is None:
+        if self._size([largest]) == 1 or largest in self.lkjs:
+            remedy = self._how_to_fix(largest)
+        elif largest not in self.in_sds:
             remedy = f"Give {largest.name!r} a Normal prior, if it is a weight"
+        elif family(largest) in GAUSSIAN:
+            remedy = "Let that sd depend on fewer unknowns"
+        else:
+            remedy = f"Let the entries of {largest.name!r} share one value"
         raise refusal(
             f"{count:,} unknowns are not Gaussian weights, past the limit of {MOST_SCALARS} "
             f"({reasons}). {remedy}"
@@ -280,7 +292,7 @@ class _Reader:
             from_bambi=self.from_bambi,
             weights=[x for rv in weights for x in self.free[rv]],
             scales=[x for rv in scales for x in variables[rv]],
-            scalars=self.scalars,
+            scalars=[_positive_if_sd(scalar, terms) for scalar in self.scalars],
             derived=derived,
             terms=terms,
             log_priors=log_priors,
@@ -404,7 +416,7 @@ class _Reader:
         reason = (
             f"the mean of {rv.name!r} is not linear in {listed([x.name for x in culprits])}. "
             "Each variable may be multiplied by data, but a scalar may only scale a Gaussian "
-            "weight, as an sd does"
+            "weight, and must then be positive, as an sd is"
         )
         for graph in ancestors(graphs):
             if graph.owner and operation(graph.owner) == "Exp":
@@ -413,8 +425,9 @@ class _Reader:
                     return refusal(
                         f"{reason}. In place of exp({exponent.name}), declare a LogNormal"
                     )
+        smallest = min(reversed(culprits), key=lambda x: self._size([x]))
         if any(x not in culprits and x not in self.roles for x in self.free):
-            return refusal(f"{reason}. {self._how_to_fix(culprits[-1])}")
+            return refusal(f"{reason}. {self._how_to_fix(smallest)}")
         return refusal(reason)
 
     def _deterministics(self) -> list[Variable]:

@@ -149,7 +149,10 @@ def support(rv: Graph, shape: tuple[int, ...], given: Any, snapshot: Snapshot) -
     for transform in filter(None, [_default_transform(rv.owner.op, rv), given]):
         kind = type(transform).__name__
         if kind == "CircularTransform" or (size > 1 and kind not in ELEMENTWISE):
-            raise Unreadable(f"is constrained by its transform, {kind}")
+            raise Unreadable(
+                f"is constrained by its transform, {kind}. Build it from scalars that each have "
+                "bounds of their own, or give it a Normal prior"
+            )
         # A transform takes the ends of the real line to the bounds.
         far = [pt.as_tensor(np.full(shape, x)) for x in (-1e300, 1e300)]
         ends = [snapshot(transform.backward(x, *rv.owner.inputs)) for x in far]

@@ -220,6 +220,15 @@ def test_a_correlation_under_vague_precisions(scale, inverted):
     assert blr.solve(model).scales["r"].mean == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_normal_prior_on_a_groups_sd_is_a_half_normal_with_half_the_evidence():
+    def solved(prior):
+        return blr.solve(built(lambda: observe(pm.Normal("u", 0, prior("t", sigma=2), shape=5))))
+
+    whole, half = solved(pm.Normal), solved(pm.HalfNormal)
+    assert whole.log_evidence == pytest.approx(half.log_evidence - np.log(2))
+    assert_allclose(whole.mean, half.mean)
+
+
 def test_a_slow_tail_under_proper_priors_is_not_called_improper():
     def write():
         observe(X @ pm.Normal("w", 0, pm.Gamma("s", np.float64(1e-4), 1.0), shape=2))

@@ -84,10 +84,13 @@ def integrate(
 
     if lost.max() > MOST_LOST:
         direction = np.where(lost.max(axis=0) > MOST_LOST, np.sign(lost[1] - lost[0]), 0)
+        cause = "Its tail may be too heavy, or the model may be undefined there"
+        if any(sign and not x.proper for x, sign in zip(unknowns, direction, strict=True)):
+            cause = "The prior there may be improper, and so may the posterior"
         raise InputError(
             f"The posterior still has mass where it can no longer be computed, as "
-            f"{integrand.limits(direction) or integrand.names}. Its tail may be too heavy, or the "
-            "model may be undefined there. Use a prior with a lighter tail, or with bounds."
+            f"{integrand.limits(direction) or integrand.names}. {cause}. Use a proper prior with "
+            "a light tail, or with bounds."
         )
     if not changes.max() <= WORST:
         raise grid.too_rough()
