@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 import pytensor
 
-from bayes_linreg.data.validation import Array
+from bayes_linreg.data.validation import EPS, Array
 from bayes_linreg.errors import InputError
-from bayes_linreg.exact.leave_one_out import held_out_log_density, mixed_over_nodes
+from bayes_linreg.exact.leave_one_out import GRID_TOLERANCE, held_out_log_density, mixed_over_nodes
 from bayes_linreg.exact.marginals import Moments
 from bayes_linreg.exact.quadrature import quiet
 from bayes_linreg.solver.conditional import CELLS
@@ -18,8 +18,7 @@ from bayes_linreg.solver.gaussians import BlockGaussians, LinearFunctions
 from bayes_linreg.solver.posterior import HELD_MOMENTS, ModelPosterior
 from bayes_linreg.solver.terms import Index, Term
 
-FEW_DIGITS = 1e-9  # a smaller 1 − h has lost more than half of its digits
-NEGLIGIBLE = 1e-7  # the share in a row's average of the nodes where that has happened
+FEW_DIGITS = 1e-12  # a smaller 1 − h is mostly the rounding error of the leverage h
 
 
 def observations(post: ModelPosterior) -> Array:
@@ -83,11 +82,14 @@ def _by_leverage(post: ModelPosterior, term: Term, rows: Index) -> Array:
     at_nodes = partial(post.moments_at, batch_size=1 + 4 * CELLS // functions.cells)
     residual, root_leverage = at_nodes(nodes, in_noise_sds)
     noise = evaluate(nodes)[sds]
-    one_minus_leverage = (1 - root_leverage**2).clip(FEW_DIGITS / 1e6)
-    given = held_out_log_density(residual * noise, one_minus_leverage, noise)
+    one_minus_leverage = (1 - root_leverage**2).clip(EPS)
+    # Where the digits are lost, only a node's rough share of the average is worked out.
+    doubtful = one_minus_leverage < FEW_DIGITS
+    residual = np.where(doubtful, 0.0, residual * noise)
+    given = held_out_log_density(residual, one_minus_leverage, noise)
     densities = mixed_over_nodes(post.quadrature, given)
-    doubtful = np.exp(densities - given) * (one_minus_leverage < FEW_DIGITS)
-    return np.where(post.quadrature.probabilities @ doubtful < NEGLIGIBLE, densities, np.nan)
+    share = post.quadrature.probabilities @ (np.exp(densities - given) * doubtful)
+    return np.where(share < GRID_TOLERANCE, densities, np.nan)
 
 
 def _refitted(post: ModelPosterior, term: Term, row: int) -> float:

@@ -10,6 +10,7 @@ from scipy import stats
 
 import bayes_linreg as blr
 from bayes_linreg import priors
+from bayes_linreg.solver import scores as solver_scores
 from benchmarks.solve import radon_model
 
 pytestmark = pytest.mark.pymc  # each reads a graph, and graphs differ between the generations
@@ -279,6 +280,24 @@ def test_leave_one_out_equals_refits_even_for_an_outlier_and_a_group_of_one():
     assert scores.warnings == () and scores.probabilities.sum() == pytest.approx(1)
     proper = blr.compare({"flat": post, "proper": pooled(np.arange(9), pm.Normal)})
     assert np.isnan(proper.probabilities).all()
+
+
+def test_a_weight_for_each_row_needs_no_refit_though_the_noise_may_vanish(monkeypatch):
+    steps, noise = np.random.default_rng(3).normal(size=(2, 20))
+    y = 0.7 * steps.cumsum() + 0.8 * noise
+
+    def local_level(rows):
+        with pm.Model() as model:
+            level = pm.Normal("u", 0, pm.HalfNormal("t"), shape=20).cumsum()
+            pm.Normal("y", level[rows], pm.HalfNormal("s", 2), observed=y[rows])
+        return blr.solve(model)
+
+    post = local_level(np.arange(20))
+    monkeypatch.delattr(solver_scores, "_refitted")
+    last = blr.compare({"level": post}).loo_pointwise[0, -1]
+    assert last == pytest.approx(
+        post.log_evidence - local_level(np.arange(19)).log_evidence, abs=1e-5
+    )
 
 
 def test_rows_that_cannot_be_left_out():

@@ -35,7 +35,7 @@ class Peaks(NamedTuple):
         """A rough log mass for each, up to a constant."""
         return self.heights + np.log(self.sds).sum(axis=1)
 
-    def take(self, chosen: NDArray) -> Peaks:
+    def take(self, chosen: NDArray | np.intp) -> Peaks:
         return Peaks(*(part[chosen] for part in self))
 
     def joined(self, other: Peaks) -> Peaks:
