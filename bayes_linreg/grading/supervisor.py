@@ -90,11 +90,17 @@ def mark_file(path: str, answers: str | None, hints: bool, seconds: float, stop:
     passed = first.results and first.correct == first.results and not first.error
     if passed or os.path.samefile(job.folder, os.curdir):
         return first
-    if not (first.failures or SEARCHES_FILES.search(Path(path).read_bytes())):
+    if not (first.failures or _may_read_current_folder(Path(path).read_bytes())):
         return first
     second = _mark_in_folder(job._replace(folder=os.getcwd()), first.correct | first.stopped, stop)
     second.stopped.update(first.stopped)
     return max(first, second, key=lambda found: (len(found.correct), -found.failures))
+
+
+def _may_read_current_folder(source: bytes) -> bool:
+    """Say whether a hand-in searches for files, or names one that the current folder has."""
+    is_named = any(os.fsencode(name) in source for name in os.listdir())
+    return is_named or bool(SEARCHES_FILES.search(source))
 
 
 def _mark_in_folder(job: Job, known: dict[str, FormulaCheck], stop: Event) -> Findings:

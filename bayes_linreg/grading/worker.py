@@ -169,7 +169,9 @@ def _namespace_for(path: str) -> dict[str, Any]:
     sys.modules["submission"] = module
     namespace = vars(module)
     if handin.is_notebook(path):
-        namespace.update(__name__="__main__", display=print)
+        # pickle looks for classes in __main__, and multiprocessing imports what its spec names.
+        namespace.update(__name__="__main__", __spec__=__spec__, display=print)
+        sys.modules["__main__"] = module
     return namespace
 
 

@@ -284,6 +284,7 @@ def both_kinds(*cells):
         ({"in/cars.csv": "3 4"}, "correct"),
         ({"cars.csv": "3 4"}, "correct"),
         ({"in/cars.csv": "3 4", "cars.csv": "0 0"}, "correct"),
+        ({"in/cars.csv": "0 0", "cars.csv": "3 4"}, "correct"),
         ({"cars.csv": "3 5"}, "wrong"),
     ],
 )
@@ -327,6 +328,18 @@ def test_a_notebook_runs_as_in_ipython(run):
         "fine.ipynb": handins.notebook("%load_ext autoreload\ntotal = 7"),
     }
     assert [(file["correct"], file["notes"]) for file in marked(run, sources)] == [(True, [])] * 3
+
+
+def test_a_notebook_can_pickle_its_own_class_and_start_a_process(run):
+    cells = [
+        "import multiprocessing, pickle\nclass Model:\n    size = -7",
+        "model = pickle.loads(pickle.dumps(Model()))",
+        "pool = multiprocessing.get_context('spawn').Pool(1)",
+        "with pool: total = pool.apply(abs, [model.size])",
+    ]
+    key = KEY.replace("def", "@blr.exercise(seconds=60)\ndef")
+    (file,) = marked(run, {"a.ipynb": handins.notebook(*cells)}, key)
+    assert (file["correct"], file["notes"]) == (True, [])
 
 
 @pytest.mark.parametrize(
