@@ -345,7 +345,8 @@ def _message(data: Dataset, found: list[FarRows]) -> str:
         codes += _codes(far.values, far.where)
     remedy = (
         "Correct any typing slip, and delete any row of totals or of codes for missing values. "
-        "If the values are right, the model may not suit them: try a transform such as log."
+        "If the values are right, the model may not suit them: try a transform such as log, or "
+        "noise with heavier tails than a Gaussian's."
     )
     if codes:
         spelt = [f"{code:.10g}" for code in dict.fromkeys(codes)]

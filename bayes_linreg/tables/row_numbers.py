@@ -23,14 +23,16 @@ _MAYBE_COUNTER = re.compile(
     r"[XV]\.?1?|(?i:i|case|record|entry|line|seq|sample|unit|key|subject|patient|participant"
     r"|person|student|respondent|.*(id|nr|[\W_]no\.?|num|number|index))"
 )
+# An experiment may try each number of something, or each level of nitric oxide, in a random order.
+_ALSO_QUANTITIES = {"number", "Number", "num", "NO"}
 EXPECTED_REPEATS = 7  # if measurements would have so many, they have none once in a thousand times
 
 
 def numbers_the_rows(column: Column, unnamed: bool, first: bool) -> bool:
-    """Say whether a column surely holds row names or row numbers."""
+    """Say whether a column of numbers surely holds row names or row numbers."""
     if _ROW_NAMES.fullmatch(column.name):
         return True
-    if column.kind != "number" or not (unnamed or _COUNTER.fullmatch(column.name)):
+    if not (unnamed or _COUNTER.fullmatch(column.name)):
         return False
     values = _whole_numbers(column)
     if values is None:
@@ -38,9 +40,9 @@ def numbers_the_rows(column: Column, unnamed: bool, first: bool) -> bool:
     if unnamed and first:
         return True
     steps = np.diff(values)
-    counts_up = (steps > 0).all() and _mostly_ones(steps)
-    is_shuffled_count = (np.diff(np.sort(values)) == 1).all()
-    return bool(counts_up or is_shuffled_count or _too_dense_to_differ(values))
+    if (steps > 0).all() and _mostly_ones(steps):
+        return True
+    return column.name not in _ALSO_QUANTITIES and _too_dense_to_differ(values)
 
 
 def may_number_the_rows(column: Column, unnamed: bool, first: bool) -> bool:

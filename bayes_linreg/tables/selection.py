@@ -263,9 +263,9 @@ def _reason(selection: Selection, column: Column) -> str | None:
         return "dates or times"
     if (unnamed or column.kind == "text") and column.missing.mean() > 0.5:
         return "mostly empty"
-    if numbers_the_rows(column, unnamed, selection.is_first(column.name)):
-        return "row numbers" if column.kind == "number" else "names or identifiers"
     if column.kind == "number":
+        if numbers_the_rows(column, unnamed, selection.is_first(column.name)):
+            return "row numbers"
         return _reason_for_numbers(column)
 
     n_levels = len(column.words)

@@ -57,6 +57,8 @@ def test_a_counter_is_left_out_in_any_order(name, count):
         ("index", "sampled"),
         ("index", "joined"),
         ("Unnamed: 0", "resampled"),
+        ("number", "sorted by the target"),
+        ("NO", "filtered and sorted"),
         ("X", "in order"),
         ("V1", "reversed"),
         ("Patient", "in order"),
@@ -101,3 +103,15 @@ def test_an_only_predictor_gets_no_warning():
 def test_row_names_can_be_asked_for():
     frame = table("rownames", COUNTS["in order"])
     assert blr.read_table(frame, formula="y ~ rownames").names == ("intercept", "rownames")
+
+
+@pytest.mark.parametrize("name", ["number", "index", "obs"])
+def test_a_few_consecutive_values_out_of_order_are_a_predictor(name):
+    frame = pd.DataFrame({name: [3, 1, 4, 2, 5], "y": [7, 3, 9, 5, 11]})
+    assert blr.maximum_likelihood(blr.read_table(frame, "y")).weights == pytest.approx([1, 2])
+
+
+def test_text_under_such_a_name_is_a_category_only_if_it_repeats():
+    assert len(blr.read_table(table("row_label", list("abc") * 20), "y").names) == 4
+    names = [f"plot {k}" for k in range(N)]
+    assert blr.read_table(table("rownames", names), "y").names == ("intercept", "dose")
