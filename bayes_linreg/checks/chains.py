@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayes_linreg.data.validation import Array
 from bayes_linreg.errors import InputError
@@ -10,6 +11,7 @@ from bayes_linreg.inference.candidate import Draws
 
 FEWEST_STEPS = 4  # in a chain that can be told from the others by its autocorrelation
 BEYOND_CHANCE = 6  # standard errors
+MOST_OPPOSED = 2  # a sum of squared negative correlations; chains that never move give about ½
 
 
 def arranged(draws: Draws) -> tuple[Draws, list[str]]:
@@ -32,7 +34,32 @@ def arranged(draws: Draws) -> tuple[Draws, list[str]]:
             f"Only {len(distinct)} of the {chains} chains were judged, since the others are "
             "identical copies. Give each chain its own seed."
         )
+
+    order = _copies_together(draws.stacked)
+    if order is not None:
+        chain = np.arange(len(order))[:, None]
+        scales = {name: values[chain, order] for name, values in draws.scales.items()}
+        draws = Draws(draws.weights[chain, order], scales, draws.divergences)
+        remarks.append(
+            "Some draws occur again later, as after resampling. The copies were put side by side, "
+            "so that they do not count as independent draws."
+        )
     return draws, remarks
+
+
+def _copies_together(values: Array) -> NDArray[np.intp] | None:
+    """An order for each chain that makes neighbours of equal draws, or None if none is needed."""
+    rng = np.random.default_rng(0)
+    orders = []
+    for chain in values:
+        rows, labels = np.unique(chain, axis=0, return_inverse=True)
+        labels = labels.ravel()
+        n_runs = 1 + np.count_nonzero(np.diff(labels))
+        # Rounding makes equal draws too, but then still more of them are equal in one variable.
+        if chain.shape[1] < 2 or len(np.unique(rows[:, 0])) < len(rows) or n_runs == len(rows):
+            return None
+        orders.append(rng.permutation(len(rows))[labels].argsort())
+    return np.array(orders)
 
 
 def _require_chains_first(values: Array) -> None:
@@ -78,6 +105,10 @@ def _interleaved_chains(values: Array) -> int:
     if not significant.any():
         return 1
     lag = int(excess[:, significant].sum(axis=1).argmax()) + 1
+    # Rows of different chains are unrelated. Quasi-random rows oppose one another at many lags.
+    opposed = np.minimum(correlations[: lag - 1] + chance, 0) ** 2
+    if opposed.sum(axis=0).mean() > MOST_OPPOSED:
+        return 1
     # Each variable must agree: one that moves slowly from row to row shows a single chain.
     return lag if excess[lag - 1].min() > -chance else 1
 

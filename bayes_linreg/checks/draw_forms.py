@@ -14,7 +14,7 @@ import numpy as np
 
 from bayes_linreg.data.validation import Array, numbers
 from bayes_linreg.errors import InputError
-from bayes_linreg.exact.posterior import Posterior
+from bayes_linreg.exact.posterior import Posterior, Sample
 from bayes_linreg.exact.regression import RegressionPosterior
 
 if TYPE_CHECKING:
@@ -48,12 +48,16 @@ def readings(draws: Any, post: Posterior) -> Iterator[NamedDraws]:
     """Each way to read the draws by name, the likeliest first. A plain array has none."""
     if hasattr(draws, "free_RVs"):
         raise InputError("This is a model, not its draws. Pass the result of pm.sample().")
-    if hasattr(draws, "iloc"):  # from pandas, which numbers any columns that have no names
+    if isinstance(draws, Sample):
+        weights = dict(zip(distinct(post.names), draws.weights.T, strict=False))
+        yield from _from_dict({**draws.scales, **weights})
+    elif hasattr(draws, "iloc"):  # from pandas, which numbers any columns that have no names
         columns = list(draws.columns) if draws.ndim > 1 else [0]
         if columns != list(range(len(post.names or post.free_scales))):
             yield _from_frame(draws)
     elif hasattr(draws, "coords") and hasattr(draws, "dtype"):  # a DataArray
-        yield _from_arviz(draws.to_dataset(name=draws.name or "w"), post)
+        if {"draw", "sample"} & set(draws.dims):  # with other dims, it is a plain array
+            yield _from_arviz(draws.to_dataset(name=draws.name or "w"), post)
     elif hasattr(draws, "groups") or hasattr(draws, "data_vars"):
         yield _from_arviz(draws, post)
     elif isinstance(draws, Mapping):
@@ -150,6 +154,9 @@ def _unstacked(variable: xr.DataArray) -> xr.DataArray:
 def _from_frame(frame: pd.DataFrame | pd.Series) -> NamedDraws:
     if frame.ndim == 1:
         frame = frame.to_frame()
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()]
+        raise InputError(f"The draws have two columns named {repeated[0]!r}. Keep one of them.")
     if "chain" in frame.index.names:
         frame = frame.reset_index()
     chains = [frame]

@@ -45,7 +45,7 @@ def match(draws: object, post: Posterior) -> Matched:
     for reading in readings(draws, post):
         named, renaming = _without_brms_prefixes(reading, post)
         found = _locate(list(named), post)
-        if found and next(iter(named.values())).size:
+        if found:
             matched = _by_name(named, found, post)
             by_chain, remarks = arranged(matched.draws)
             return Matched(by_chain, renaming + matched.remarks + remarks, matched.unused)
@@ -108,13 +108,14 @@ def _by_name(named: NamedDraws, found: dict[str, str], post: Posterior) -> Match
                 powers[name] = power
 
     taken = set(found.values())
-    unused = [
-        variable
-        for variable, names in variables.items()
-        if taken.isdisjoint(names) and variable not in BOOKKEEPING and not variable.endswith("__")
-    ]
+    unused = []
+    for variable, names in variables.items():
+        left = [name for name in names if name not in taken]
+        if variable not in BOOKKEEPING and not variable.endswith("__"):
+            unused += [variable] if left == names else left
 
     values = {name: numbers(named[given], given) for name, given in found.items()}
+    _require_one_shape({found[name]: x for name, x in values.items()})
     no_columns = np.empty((*next(iter(values.values())).shape, 0))
     weights = np.dstack([no_columns, *(values[name] for name in distinct(post.names))])
     scales = {
@@ -122,8 +123,18 @@ def _by_name(named: NamedDraws, found: dict[str, str], post: Posterior) -> Match
         for name in post.scales
         if name in found and name not in post.names
     }
-    divergences = next((int(named[name].sum()) for name in DIVERGENCES if name in named), None)
+    flags = [numbers(named[name], name) for name in DIVERGENCES if name in named]
+    divergences = int(flags[0].sum()) if flags else None
     return Matched(Draws(weights, scales, divergences), _renaming_remarks(found, powers), unused)
+
+
+def _require_one_shape(values: NamedDraws) -> None:
+    examples = {x.shape: name for name, x in values.items()}
+    if len(examples) > 1 or any(0 in shape for shape in examples):
+        sizes = ", ".join(f"{name} {shape}" for shape, name in examples.items())
+        raise InputError(
+            f"Give each variable the same number of chains and draws, at least one: not {sizes}."
+        )
 
 
 def _renaming_remarks(found: dict[str, str], powers: dict[str, int]) -> list[str]:

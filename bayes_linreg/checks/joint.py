@@ -4,7 +4,7 @@ Each variable is brought to a standard normal z, and gives two bounded features:
 its sign and an even one for its size. The mean product of two variables' features then shows a
 correlation, a curved ridge or a funnel. Its right value is known in one of three ways:
 
-- between the whitened weights and the scales it is 0, since those are independent;
+- among the whitened weights, and between them and the scales, it is 0, since those are independent;
 - among the scales it is a sum over the quadrature's nodes;
 - if some scale was not drawn, it is estimated from exact draws.
 """
@@ -26,6 +26,7 @@ from bayes_linreg.inference.candidate import Draws
 EXACT_DRAWS = 10_000
 EXACT_BATCHES = 100
 SEED = 604_271  # not one that a user would choose, for draws that are then compared with ours
+MEAN_ODD_SQUARE = 1.5**-1.5  # E[z² exp(−z²/4)] under N(0, 1)
 NEGLIGIBLE = 1e-6  # the total probability of the nodes that are left out
 
 
@@ -51,6 +52,21 @@ def independence(first: Array, second: Array) -> Products:
     right = _features(second)
     pairs = np.ones((left.shape[-1], right.shape[-1]), dtype=bool)
     return Products(left, right, pairs, Estimate(0.0))
+
+
+def among_whitened(z: Array) -> Products:
+    """The products among independent standard normals, but for those that show a correlation."""
+    count = z.shape[-1]
+    pairs = _distinct_pairs(count)[1:, 1:]
+    pairs[:count, :count] = False
+    features = _features(z)
+    return Products(features, features, pairs, Estimate(0.0))
+
+
+def derived_scale(given: Array, computed: Array) -> Products:
+    """The product of two standard normals that should be one and the same."""
+    odd = _features(given)[..., :1], _features(computed)[..., :1]
+    return Products(*odd, np.ones((1, 1), dtype=bool), Estimate(MEAN_ODD_SQUARE))
 
 
 def among_scales(post: Posterior, draws: Draws) -> tuple[Products, ...]:

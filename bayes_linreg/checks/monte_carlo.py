@@ -6,13 +6,13 @@ quantiles of Student's t, shared out among all the errors of one check (Bonferro
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from bayes_linreg.checks.joint import Products, mean_products
+from bayes_linreg.checks.joint import Products, among_whitened, mean_products
 from bayes_linreg.checks.report import Comparison, all_undecided, verdict
 from bayes_linreg.checks.scores import Scores
 from bayes_linreg.data.validation import Array
@@ -23,6 +23,7 @@ FALSE_ALARMS = 1e-4 / 3  # the chance that right draws fail one check
 EFFECTIVE_PER_BATCH = 20  # enough for neighbouring batches to be nearly independent
 FEWEST_BATCHES = 12
 MOST_BATCHES = 64
+MOST_PAIRED = 100  # of more weights, each pair is tested only for its correlation
 # The largest of many R-hats passes 1.01 by chance in healthy runs. Milder disagreement between
 # chains still counts, since it widens the Monte Carlo errors.
 MOST_RHAT = 1.05
@@ -70,7 +71,15 @@ class DrawTests:
         z = self.scores.columns
         terms = np.dstack([np.cos(2 * z) - np.exp(-2), np.sin(2 * z)])
         shapes = self.zero_means("shapes", terms, "each distribution's shape with the exact one")
-        return [*self.moment_checks(), shapes]
+        return [*self._with_curves().moment_checks(), shapes]
+
+    def _with_curves(self) -> DrawTests:
+        """The same tests, joined by those for a curve or a funnel among the whitened weights."""
+        scores = self.scores
+        if not 1 < scores.whitened.shape[-1] <= MOST_PAIRED:
+            return self
+        products = (*scores.joint, among_whitened(scores.whitened))
+        return replace(self, scores=scores._replace(joint=products))
 
     def all_checks(self) -> list[Comparison]:
         """Check a sampler of which nothing is known. One wild draw fails it, healthy or not."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -52,12 +53,21 @@ class Scores(NamedTuple):
             return cls(weights, no_columns, scales, (*among_scales, products))
         whitened = post.whiten(w, draws.scales)
         products = joint.independence(whitened, scales)
-        return cls(weights, whitened, scales, (*among_scales, products))
+        return cls(weights, whitened, scales, (*among_scales, products, *_derived(post, draws)))
 
     @property
     def columns(self) -> Array:
         """All the scores, side by side."""
         return np.dstack([self.weights, self.whitened, self.scales])
+
+
+def _derived(post: Posterior, draws: Draws) -> Iterator[Products]:
+    """Compare the draws of a scale such as λ with the values that σ and s give in those draws."""
+    computed = post.with_derived_scales({name: draws.scales[name] for name in post.free_scales})
+    for name in computed:
+        if name in draws.scales and name not in post.free_scales:
+            both = (normal_scores(post.scales[name], x[name]) for x in (draws.scales, computed))
+            yield joint.derived_scale(*both)
 
 
 def normal_scores(marginal: Marginal, values: Array) -> Array:

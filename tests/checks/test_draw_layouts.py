@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 import xarray as xr
 from numpy.testing import assert_array_equal
+from scipy.special import ndtr, ndtri
+from scipy.stats import qmc
 
 import bayes_linreg as blr
 from bayes_linreg import priors
@@ -161,3 +163,80 @@ def test_a_centred_intercept_alone_is_named():
     draws = {"Intercept": CENTRED, "b": B[:, 1:]}
     report = blr.check_draws(draws, blr.posterior(WITH_INTERCEPT, 1, 2))
     assert "the intercept is that of centred columns" in report.diagnosis[0]
+
+
+POST = blr.posterior(WITH_INTERCEPT, 1, 2)
+FRAME = pd.DataFrame(B, columns=POST.names)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_importance_resampling_passes_only_with_the_right_weights(seed):
+    rng = np.random.default_rng(seed)
+    z = 2 * rng.normal(size=(3000, 3))
+    proposed = EXACT.mean + z @ np.linalg.cholesky(EXACT.cov).T
+    # The right weights are the posterior over the proposal. The wrong ones are too even.
+    for power, verdict in (3 / 8, "pass"), (1 / 8, "fail"):
+        p = np.exp(-power * np.sum(z**2, axis=1))
+        report = blr.check_draws(rng.choice(proposed, 20_000, p=p / p.sum()), POST)
+        assert report.verdict == verdict, report
+        assert report.effective_draws < len(proposed)
+
+
+def test_rounded_draws_are_not_taken_for_copies():
+    assert arranged(Draws(B[None].round(1), {}))[1] == []
+    assert arranged(Draws(B[None, :, :1].round(3), {}))[1] == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_quasi_random_draws_are_not_taken_for_chains(seed):
+    draws = qmc.MultivariateNormalQMC(EXACT.mean, EXACT.cov, seed=seed).random(4096)
+    report = blr.check_draws(draws, POST)
+    assert (report.verdict, report.remarks) == ("pass", ())
+
+
+def test_uncorrelated_weights_with_right_marginals_must_be_independent():
+    post = blr.posterior(blr.Dataset(np.eye(2), [0, 0]), 1, np.inf)  # this is N(0, I)
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=4000)
+    cross = z * rng.choice([-1, 1], 4000)
+    curve = ndtri(2 * ndtr(np.abs(z)) - 1)
+    for other in cross, curve:
+        report = blr.check_draws(np.column_stack([z, other]), post)
+        assert statuses(report)["draws: joint"] == "fail"
+
+
+def test_the_penalty_must_belong_to_its_own_draw():
+    post = blr.posterior(WITH_INTERCEPT, priors.HalfNormal(2), priors.HalfNormal(2))
+    sample = post.draw(4000, np.random.default_rng(0))
+    assert blr.check_draws(sample, post).verdict == "pass"
+    draws = {"w": sample.weights, **sample.scales, "penalty": sample.scales["penalty"][::-1]}
+    assert statuses(blr.check_draws(draws, post))["draws: joint"] == "fail"
+
+
+def test_an_entry_that_the_posterior_lacks_is_not_passed_in_silence():
+    frame = FRAME.assign(x3=1.0).rename(columns="w[{}]".format)
+    assert blr.check_draws(frame, POST).unjudged == ("w[x3]",)
+
+
+def test_a_data_array_with_unnamed_dims_is_read_by_position():
+    assert blr.check_draws(xr.DataArray(B), POST).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("draws", "message"),
+    [
+        (pd.concat([FRAME, FRAME["x1"]], axis=1), "two columns named 'x1'"),
+        (FRAME[:0], "at least one"),
+        (FRAME.assign(diverging=np.nan), "diverging has NaN"),
+        (FRAME.assign(diverging="no"), "diverging has 'no'"),
+        (
+            xr.Dataset(
+                {"a": ("draw", B[:9, 0]), "b": (["chain", "draw", "j"], np.ones((2, 9, 2)))}
+            ),
+            "same number of chains",
+        ),
+    ],
+)
+def test_draws_that_cannot_be_read_are_refused(draws, message):
+    with pytest.raises(blr.InputError, match=message):
+        blr.check_draws(draws, POST)
