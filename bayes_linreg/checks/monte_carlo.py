@@ -31,7 +31,8 @@ LEAST_EFFECTIVE = 200
 ADVICE = "The sampler's draws do not allow a judgement. Run it with more draws, tune or chains."
 DIVERGED = (
     "NUTS diverged, so it may have missed a narrow part of the posterior, such as a funnel at a "
-    "small scale. A non-centred model or a more informative prior on the scale usually helps."
+    "small scale. Write the model non-centred if it is not, give the scale a more informative "
+    "prior, or sample it yourself with a higher target_accept."
 )
 
 
