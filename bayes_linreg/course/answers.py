@@ -45,6 +45,9 @@ def _has_a_flat_intercept(model):
     judges.same_regression(model, meant, "Only the weights have the prior sd.")
 
 
+STANDARDISE = "Use `.standardized()`: the sd of pandas divides by n − 1, and gives other numbers."
+
+
 def _study(part, tolerance=0.01, **hints):
     """Mark a study of real data, which returns a dict of numbers. Each key has its hint."""
 
@@ -455,7 +458,7 @@ def fold_errors(X, y, penalty, fold):
 
 @_study(
     "5 data",
-    penalty="Keep the 59 wines whose target is 0, standardise them, and leave the intercept free.",
+    penalty=f"Keep the 59 wines whose target is 0, and leave the intercept free. {STANDARDISE}",
     effective_dof="Take it at the evidence's λ, and count the intercept.",
     ridge_error="It is the mean squared leave-one-out error at the evidence's λ.",
     ml_error="It is the mean squared leave-one-out error at λ = 0.",
@@ -630,8 +633,8 @@ def model_with_intercept(X, y, noise_sd, prior_sd):
 
 @_study(
     "7 data",
-    implied_penalty="Standardise the inputs, fit BayesianRidge, and divide Xᵀ(y − Xw) by w.",
-    our_penalty="Standardise the inputs, and give the data an intercept.",
+    implied_penalty="Fit BayesianRidge to the standardised columns, and divide Xᵀ(y − Xw) by w.",
+    our_penalty=f"Give the data an intercept. {STANDARDISE}",
 )
 def library_study():
     """BayesianRidge's weights are a ridge solution with λ = 2.63. Our evidence chooses 2.86.
@@ -729,7 +732,7 @@ def penalty_hdi(sigma_draws, s_draws):
 
 @_study(
     "8 data",
-    plug_in_sd="Standardise the inputs, leave the intercept free, and maximise the evidence.",
+    plug_in_sd=f"Leave the intercept free, and maximise the evidence. {STANDARDISE}",
     full_mean="Give σ the prior HalfNormal(5), and s the prior HalfNormal(2).",
     full_sd="Give σ the prior HalfNormal(5), and s the prior HalfNormal(2).",
 )
@@ -837,7 +840,11 @@ def non_centred_schools(effects, errors):
     seconds=60,
 )
 def metropolis_sampler(X, y, noise_sd, prior_sd):
-    """A rejected proposal still counts as a draw: the chain stays where it is for that step."""
+    """A rejected proposal still counts as a draw: the chain stays where it is for that step.
+
+    Most rejections happen near the peak. A record of only the accepted moves therefore has too few
+    draws there, and its sds are too large.
+    """
 
     def log_density(w):
         return -np.sum((y - X @ w) ** 2) / (2 * noise_sd**2) - w @ w / (2 * prior_sd**2)
@@ -846,7 +853,7 @@ def metropolis_sampler(X, y, noise_sd, prior_sd):
     w = np.zeros(X.shape[1])
     draws = []
     for _ in range(21_000):
-        proposal = w + 0.7 * rng.normal(size=len(w))
+        proposal = w + 1.2 * rng.normal(size=len(w))
         if np.log(rng.uniform()) < log_density(proposal) - log_density(w):
             w = proposal
         draws.append(w)
@@ -1214,7 +1221,10 @@ def brain_model():
     tolerance=0.05,  # leaves room for the student's own priors
     slope="Take the posterior mean, with log10 of both masses.",
     sigma="Take the posterior mean, on the log10 scale.",
-    human_ratio="Divide the human's 1.32 kg by 10 to the power of the fitted line at 62 kg.",
+    human_ratio=(
+        "Divide the human's 1.32 kg by 10 to the power of the fitted line at 62 kg. If you did, "
+        "your priors are pulling the line away from the data, so widen them."
+    ),
 )
 def brain_study():
     """The human brain is about 6.7 times as heavy as expected for a mammal of our size.

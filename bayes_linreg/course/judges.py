@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 TOLERANCE = 1e-4
 HELD_SCALE = 3.0  # not 1, where an sd, a variance and a precision are all alike
 UNEXPLAINED = "Your model is not the one that was asked for."
+WRONG_MEAN = "The mean, the noise or the data of your likelihood differ from those asked for."
 
 
 def same_regression(model: pm.Model, meant: blr.Fit, hint: str) -> None:
@@ -77,7 +78,7 @@ def same_hierarchy(
     values = {}
     for rv, shape in zip(scales, shapes, strict=True):
         values[rv.name] = np.full(shape, HELD_SCALE)
-        if not any(_has_prior(rv, shape, prior) for prior in scale_priors):
+        if not _has_prior(rv, shape, scale_priors):
             wanted = " or ".join(dict.fromkeys(map(str, scale_priors)))
             differences.append(f"Your prior on {rv.name!r} is not {wanted}.")
     held = pm.do(model, values)
@@ -86,7 +87,8 @@ def same_hierarchy(
         found = _differences(held, given)
         if found:
             differences.append(f"We held {listed(list(values))} at {HELD_SCALE:g}.")
-            differences += found
+            # The X of `given` is ours, so an X that differs means that the mean is built wrongly.
+            differences += [WRONG_MEAN if "of this X and y" in text else text for text in found]
     _refuse(differences or [UNEXPLAINED], hint)
 
 
@@ -157,16 +159,17 @@ def _passes_check(model: pm.Model, meant: blr.Fit) -> bool:
         return False
 
 
-def _has_prior(rv: pm.Distribution, shape: tuple[int, ...], prior: ScalePrior) -> bool:
-    """Whether every entry of a variable has this prior, judged by its density at a few sds."""
+def _has_prior(rv: pm.Distribution, shape: tuple[int, ...], choices: list[ScalePrior]) -> bool:
+    """Whether a variable's entries all have one of these priors, judged at a few sds."""
     import pymc as pm
 
     from bayes_linreg.inference.runtime import running_pymc
 
     sds = np.array([0.3, 1.7, 6.0])
+    values = np.multiply.outer(sds, np.ones(shape))
     with running_pymc():
-        found = [pm.logp(rv, np.full(shape, sd), warn_rvs=False).eval() for sd in sds]
-    return np.allclose(np.transpose(found), prior.logpdf(sds), rtol=0, atol=TOLERANCE)
+        found = pm.logp(rv, values, warn_rvs=False).eval().T
+    return any(np.allclose(found, prior.logpdf(sds), rtol=0, atol=TOLERANCE) for prior in choices)
 
 
 def _differences(model: pm.Model, meant: blr.Fit) -> list[str]:

@@ -41,6 +41,8 @@ assert cars.groupby("model").size().min() > 1
 slopes = dict(zip(makers, varying.marginal("b").mean, strict=True))
 assert abs(slopes["toyota"] / own_slopes["toyota"] - 1) < 0.15
 assert slopes["honda"] < 0 < own_slopes["honda"] and "lincoln" not in own_slopes
+assert slopes["honda"] < varying.marginal("mu_b").mean
+assert varying.marginal("a[honda]").mean > varying.marginal("mu_a").mean
 assert abs(slopes["lincoln"] - varying.marginal("mu_b").mean) < 0.2
 
 # After: effects = np.array([28.0, 8, -3, 7, -1, 1, 18, 12])

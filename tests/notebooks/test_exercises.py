@@ -192,6 +192,20 @@ def test_a_study_in_the_wrong_form_is_told_so(cells, answer, words):
     assert not result.correct and words in result.message
 
 
+def test_a_study_standardised_by_pandas_is_told_so(cells):
+    right = answers.wine_study()
+    result = marked(cells["wine_study"], lambda: right | {"penalty": right["penalty"] * 58 / 59})
+    assert not result.correct and "n − 1" in result.message
+
+
+def test_a_metropolis_sampler_that_keeps_only_its_moves_is_wrong(cells):
+    """The exercise's steps are long so that this shows: short ones are seldom rejected."""
+    draws = answers.metropolis_sampler(answers.X, answers.Y, answers.SIGMA, answers.S)
+    moves = draws[1:][np.diff(draws[:, 0]) != 0]
+    result = marked(cells["metropolis_sampler"], lambda *_: moves)
+    assert result.outcome == "wrong" and "The sd of" in result.message
+
+
 def test_the_newer_answers_agree_with_brute_force():
     X, y, w, z, sds = answers.X, answers.Y, answers.W, answers.Z, answers.ERRORS
     weighted = blr.maximum_likelihood(blr.Dataset(X, y, row_weights=sds**-2)).weights
@@ -262,7 +276,7 @@ def test_a_blank_is_unsolved(cells, name):
     assert not result.correct and "not written yet" in result.message
 
 
-# Those that use PyMC take longer, and are left to notebooks/run.py.
+# Those that use PyMC take longer, and are left to test_handed_in.py and notebooks/run.py.
 @pytest.mark.parametrize("name", [name for name in WRONG if name not in WITH_PYMC])
 def test_the_solution_is_correct(cells, name):
     result = marked(cells[name], getattr(solutions, name))

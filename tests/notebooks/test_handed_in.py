@@ -5,6 +5,7 @@ written into the exercises, and each exercise's part and parameters. It must nev
 """
 
 import ast
+import builtins
 import gzip
 import inspect
 import json
@@ -17,7 +18,8 @@ from nbformat.v4 import new_code_cell, new_notebook
 import bayes_linreg as blr
 from bayes_linreg.cli.main import main
 from bayes_linreg.course import answers
-from notebooks.run import HERE, parts, tagged
+from bayes_linreg.grading import handin
+from notebooks.run import parts, tagged
 
 RELEASED = json.loads(
     gzip.decompress(Path(__file__).with_name("solved_ad3b2c1.json.gz").read_bytes())
@@ -25,12 +27,16 @@ RELEASED = json.loads(
 EXERCISES = blr.Answers(answers).exercises
 
 
+def written(folder, cells):
+    path = folder / "handed-in.ipynb"
+    nbformat.write(new_notebook(cells=[new_code_cell(cell) for cell in cells]), path)
+    return path
+
+
 @pytest.fixture
 def grade(tmp_path, capsys):
     def grade(cells):
-        path = tmp_path / "handed-in.ipynb"
-        nbformat.write(new_notebook(cells=[new_code_cell(cell) for cell in cells]), path)
-        main(["grade", str(path), "--course", "--json"])
+        main(["grade", str(written(tmp_path, cells)), "--course", "--json"])
         (file,) = json.loads(capsys.readouterr().out)["files"]
         return file
 
@@ -45,11 +51,23 @@ def solved(exercise):
     return f"from bayes_linreg import priors\n\n{ast.unparse(function)}\n\n{call}"
 
 
+def solved_cells(notebook):
+    exercises = tagged(notebook, "exercise")
+    cells = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    return [solved(cell) if cell in exercises else cell for cell in cells]
+
+
+def released(name):
+    """The test case of a released notebook. One that loads PyMC takes longer."""
+    is_slow = any("import pymc" in cell for cell in RELEASED["notebooks"][name])
+    return pytest.param(name, marks=[pytest.mark.slow, pytest.mark.pymc] if is_slow else [])
+
+
 def test_the_released_exercises_keep_their_names_parameters_and_parts():
     assert len(RELEASED["exercises"]) == 35
-    for name, released in RELEASED["exercises"].items():
+    for name, before in RELEASED["exercises"].items():
         exercise = EXERCISES[name]
-        assert {"part": exercise.part, "parameters": list(exercise.parameters)} == released
+        assert {"part": exercise.part, "parameters": list(exercise.parameters)} == before
 
 
 def test_no_new_exercise_is_in_a_released_part():
@@ -58,7 +76,7 @@ def test_no_new_exercise_is_in_a_released_part():
     assert in_them == RELEASED["exercises"].keys()
 
 
-@pytest.mark.parametrize("name", RELEASED["notebooks"])
+@pytest.mark.parametrize("name", [released(name) for name in RELEASED["notebooks"]])
 def test_a_solved_notebook_of_the_release_gets_full_marks(grade, name):
     number = name.partition("-")[0]
     count = sum(e["part"].split()[0] == number for e in RELEASED["exercises"].values())
@@ -72,14 +90,24 @@ def test_a_released_notebook_still_loses_the_mark_of_an_exercise_that_it_lacks(g
     assert (file["score"], file["out_of"]) == (2, 3)
 
 
-def test_a_solved_notebook_gets_full_marks(grade, notebook):
+def test_the_solved_notebooks_get_full_marks(grade, course):
+    """They are handed in as one file, so that PyMC is loaded only once.
+
+    This has no `pymc` mark, because notebooks/run.py marks the same answers on the newer PyMC.
+    """
+    count = sum(len(tagged(notebook, "exercise")) for notebook in course.values())
+    file = grade([cell for notebook in course.values() for cell in solved_cells(notebook)])
+    assert (file["score"], file["out_of"]) == (count, count), file
+
+
+def test_a_solved_notebook_needs_nothing_from_another(notebook, tmp_path):
+    path = written(tmp_path, solved_cells(notebook))
+    statements = handin.statements(str(path), EXERCISES)
+    defined = {name for statement in statements for name in statement.binds} | set(dir(builtins))
+    assert {name for statement in statements for name in statement.uses} <= defined
+
+
+def test_an_unsolved_notebook_is_marked_out_of_its_own_exercises(grade, notebook):
     exercises = tagged(notebook, "exercise")
-    cells = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
-    file = grade([solved(cell) if cell in exercises else cell for cell in cells])
-    assert (file["score"], file["out_of"]) == (len(exercises), len(exercises)), file
-
-
-def test_an_unsolved_notebook_is_marked_out_of_its_own_exercises(grade):
-    notebook = nbformat.read(HERE / "5-choosing-the-penalty.ipynb", as_version=4)
-    file = grade([cell.source for cell in notebook.cells if cell.cell_type == "code"])
-    assert (file["score"], file["out_of"]) == (0, 4)
+    file = grade(exercises)
+    assert (file["score"], file["out_of"]) == (0, len(exercises))

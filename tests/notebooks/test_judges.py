@@ -157,6 +157,16 @@ def schools(mean_sd=5, hyperprior=pm.HalfCauchy, noise=same):
     return non_centred_schools
 
 
+def slopes(spread=same):
+    def varying_slopes_model(x, y, group, noise_sd):
+        with pm.Model() as model:
+            offsets = spread(pm.HalfNormal("spread", 2)) * pm.Normal("raw", shape=len(set(group)))
+            pm.Normal("y", (pm.Normal("average", 0, 4) - offsets)[group] * x, noise_sd, observed=y)
+        return model
+
+    return varying_slopes_model
+
+
 def brains(mean=-2, sd=1, slope_sd=1, noise_mean=1, log=np.log10):
     def brain_model():
         mammals = pd.read_csv(data_file("msleep.csv")).dropna(subset="brainwt")
@@ -184,6 +194,7 @@ RIGHT = {
     "conjugate, by the precision": conjugate(noise=precision_prior),
     "two noises, non-centred": two_noises(non_centred, separate_sds),
     "schools, other names": schools(),
+    "slopes, other names and sign": slopes(),
     "brains, other priors": brains(),
 }
 
@@ -221,6 +232,7 @@ SLIPS = {
     "a variance for μ": (schools(mean_sd=25), "prior on 'μ' has sd 25 where 5 was meant"),
     "a half-normal τ": (schools(hyperprior=pm.HalfNormal), "'spread' is not HalfCauchy(5)"),
     "errors squared": (schools(noise=square), "row weights"),
+    "τ squared": (slopes(square), "The mean, the noise or the data of your likelihood"),
     "vague priors": (brains(sd=100), "too wide"),
     "priors in the wrong place": (
         brains(mean=0, sd=0.1, slope_sd=0.01, noise_mean=0.1),
@@ -228,6 +240,14 @@ SLIPS = {
     ),
     "a slope held at zero": (brains(slope_sd=0.001), "does not follow the data"),
     "natural logarithms": (brains(log=np.log), "log10"),
+}
+
+# Words that would blame a part of the model that is right.
+NOT_SAID = {
+    "the wrong noise prior": "We held",
+    "the wrong prior sd": "is not HalfNormal",
+    "the same, unnamed": "likelihood",
+    "τ squared": "sees other data",
 }
 
 
@@ -242,9 +262,6 @@ def test_a_slip_is_named(slip):
     answer, words = SLIPS[slip]
     result = mark(answer)
     assert result.outcome == "wrong" and words in result.message, result
-
-
-def test_only_the_part_that_is_wrong_is_blamed():
-    assert "We held" not in mark(two_noises(scale=2)).message
-    assert "is not HalfNormal" not in mark(two_noises(prior_sd=4)).message
-    assert "likelihood" not in mark(around(unnamed, sd=square)).message
+    assert NOT_SAID.keys() <= SLIPS.keys()
+    if slip in NOT_SAID:
+        assert NOT_SAID[slip] not in result.message
