@@ -33,6 +33,12 @@ assert 0 < male + final.marginal("w[Chinstrap_male]").mean < male / 2
 first, second = np.diff(scores.loo)
 assert first > 50 and round(second) == 7 and second < 2 * scores.loo_standard_errors[1]
 
+# After: final_means = show_residuals(final, columns)
+assert final_means.abs().max() < 0.06
+fitted = final.predict({"X": train[columns].to_numpy()}).mean
+light, heavy = (train["mass"] - fitted).groupby(fitted > np.median(fitted)).std()
+assert abs(heavy / light - 1) < 0.2
+
 # After: wider = blr.solve(penguin_model(columns, prior_sd=2))
 assert abs(final.marginal("w[flipper]").mean - 0.25) < 0.02
 assert np.abs(final.mean - wider.mean).max() < 0.05

@@ -16,9 +16,12 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
 import bayes_linreg as blr
+from bayes_linreg.cli.grade import _score
 from bayes_linreg.cli.main import main
 from bayes_linreg.course import answers
 from bayes_linreg.grading import handin
+from bayes_linreg.grading.supervisor import Findings
+from bayes_linreg.grading.verdict import FormulaCheck
 from notebooks.run import parts, tagged
 
 RELEASED = json.loads(
@@ -107,7 +110,14 @@ def test_a_solved_notebook_needs_nothing_from_another(notebook, tmp_path):
     assert {name for statement in statements for name in statement.uses} <= defined
 
 
-def test_an_unsolved_notebook_is_marked_out_of_its_own_exercises(grade, notebook):
-    exercises = tagged(notebook, "exercise")
-    file = grade(exercises)
-    assert (file["score"], file["out_of"]) == (0, len(exercises))
+def test_a_notebook_alone_is_marked_out_of_its_own_exercises(notebook):
+    names = [parts(cell)[0] for cell in tagged(notebook, "exercise")]
+    results = {name: FormulaCheck(name, "unwritten", "") for name in names}
+    found = Findings(results, notes=[], error=None, left_out=[], unmarked=[], stopped={})
+    assert _score("handed-in.ipynb", found, EXERCISES, required=[]).out_of == len(names)
+
+
+def test_an_unsolved_notebook_gets_no_marks(grade, course):
+    cells = course["5-choosing-the-penalty.ipynb"].cells
+    file = grade([cell.source for cell in cells if cell.cell_type == "code"])
+    assert (file["score"], file["out_of"]) == (0, 4)
