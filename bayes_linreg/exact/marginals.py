@@ -548,10 +548,11 @@ def _invert(q: Array, pieces: Sequence[Piece]) -> Array:
         high = np.where(short, high, middle)
     x = knots[high]
     gap = _mass_below(x, pieces) - q
+    smooth = np.abs(gap) < 0.01  # a larger jump between knots is a point mass
     for _ in range(3):
-        moved = np.nan_to_num(x - gap / _density(x, pieces))
+        moved = np.nan_to_num(x - gap / _density(x, pieces)).clip(knots[0], knots[-1])
         new_gap = _mass_below(moved, pieces) - q
-        closer = np.abs(new_gap) < np.abs(gap)
+        closer = smooth & (np.abs(new_gap) < np.abs(gap))
         x = np.where(closer, moved, x)
         gap = np.where(closer, new_gap, gap)
     return x

@@ -68,6 +68,17 @@ def read_new_rows(model: LinearGaussianModel, new: object, name: str | None) -> 
         if noise is not None and not np.all(model.snapshot.value(noise) > 0):
             raise InputError(f"The sd of {rv.name!r} is not positive at these values.")
 
+        # NumPy counts a negative index from the end, and pandas gives −1 to an unseen category.
+        for index in _indices(model.model, rv):
+            if isinstance(index, pt.TensorVariable) and index.dtype.startswith("int"):
+                old, now = (
+                    np.min(s.value(s(index)), initial=0) for s in (model.snapshot, snapshot)
+                )
+                if now < 0 <= old:
+                    raise InputError(
+                        f"These values select entry {now}. Use groups that the model has."
+                    )
+
     for x in _uses(model.model, [mean]).intersection(by_row):
         if len(data[x]) == 1 and shape[:1] != (1,):
             raise InputError(
@@ -92,6 +103,12 @@ def _uses(model: pm.Model, graphs: list[Graph]) -> set[Graph]:
     found = set(ancestors(graphs, blockers=model.basic_RVs))
     observations = [model.rvs_to_values[rv] for rv in found & set(model.observed_RVs)]
     return found | set(ancestors(observations))
+
+
+def _indices(model: pm.Model, rv: Graph) -> list[Graph]:
+    """The graphs by which a variable's mean and sd select entries."""
+    nodes = [x.owner for x in _uses(model, parameters(rv)) if x.owner]
+    return [x for node in nodes if "Subtensor" in operation(node) for x in node.inputs[1:]]
 
 
 def _old_values(model: LinearGaussianModel, data: Graph) -> Array:
@@ -123,18 +140,16 @@ def _new_data(model: LinearGaussianModel, rv: Graph, new: object) -> dict[Graph,
             "would change nothing. Data in a prior cannot be changed after solving."
         )
 
-    selections = [x.owner for x in used if x.owner and "Subtensor" in operation(x.owner)]
-    indices = _uses(model.model, [x for node in selections for x in node.inputs[1:]])
+    indices = _uses(model.model, _indices(model.model, rv))
     data = {}
     for name in new.keys() - unused:
         x = known[name]
-        old = _old_values(model, x)
         values = numbers(new[name], name)
         if values.ndim != x.ndim:
             raise InputError(f"{name} has shape {values.shape}, but the model's has {x.ndim} axes.")
         # Other whole numbers become floats, whose powers cannot overflow in silence.
         if x.dtype == "bool" or (x in indices and not x.dtype.startswith("float")):
-            if np.any(values != values.astype(x.dtype)) or values.min() < old.min(initial=0):
+            if np.any(values != values.astype(x.dtype)):
                 raise InputError(
                     f"{name} selects rows, so it takes only groups that the model has."
                 )

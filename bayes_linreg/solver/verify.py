@@ -58,6 +58,11 @@ def verify(posterior: ModelPosterior) -> None:
     # A model's own graph can lose every digit at extreme θ, where there is next to no probability.
     relative = TOLERANCE + HARMLESS * p.max() / p[chosen]
     agrees = (gaps <= relative * (1 + np.abs(ours)) + rounding) | (relative > 1)
+    if not agrees.all() and np.all(agrees | ~np.isfinite(gaps)):
+        raise refusal(
+            "PyMC's own logp is not finite at some probable points, so the answer cannot be "
+            "verified. A correlation near ±1 can cause that: centre the predictors"
+        )
     if not agrees.all():
         names = listed([x.name for x in posterior.model.basic_RVs])
         raise refusal(

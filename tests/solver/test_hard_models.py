@@ -157,6 +157,17 @@ def test_a_step_in_a_deterministic_gets_a_finer_grid():
         pm.Deterministic("above", pt.switch(sd > 0.93, 1.0, 0.0))
     post = blr.solve(model)
     assert post.marginal("above").mean == pytest.approx(post.scales["s"].sf(0.93), abs=5e-5)
+    assert post.marginal("above").interval() == (0, 1)
+
+
+def test_a_total_sd_that_follows_now_one_scale_and_now_another():
+    with pm.Model() as model:
+        sds = pm.HalfNormal("sds", shape=3)
+        pm.Deterministic("total", pt.sqrt((sds**2).sum()))
+        observe(0)
+    levels = [0.025, 0.5, 0.975, 0.995]
+    total = blr.solve(model).marginal("total")
+    assert_allclose(total.quantile(levels), stats.chi.ppf(levels, 3), atol=1e-3 * total.sd)
 
 
 def test_a_deterministic_that_cannot_be_resolved_comes_with_a_warning():

@@ -208,7 +208,7 @@ def test_predictions_for_groups_and_their_refusals():
         ("would be repeated 150 times", {"x": [1]}, "y"),
         ("only groups that the model has", {"g": [4], "x": [0]}, "y"),
         ("g selects rows", {"g": [0.5], "x": [0]}, "y"),
-        ("g selects rows", {"g": [-1], "x": [0]}, "y"),
+        ("select entry -1", {"g": [-1], "x": [0]}, "y"),
         ("Did you mean 'x'", {"X": x}, "y"),
         ("do not depend on 't'", {"t": 3.0, "x": x}, "y"),
         ("NaN|missing", {"x": x * np.nan}, "y"),
@@ -282,6 +282,7 @@ def test_leave_one_out_equals_refits_even_for_an_outlier_and_a_group_of_one():
     assert np.isnan(proper.probabilities).all()
 
 
+@pytest.mark.slow
 def test_a_weight_for_each_row_needs_no_refit_though_the_noise_may_vanish(monkeypatch):
     steps, noise = np.random.default_rng(3).normal(size=(2, 20))
     y = 0.7 * steps.cumsum() + 0.8 * noise

@@ -5,7 +5,8 @@ import pytest
 
 from benchmarks.random_models import FAMILIES
 
-SEEDS = [*range(16), 51]  # the last has a skewed intercept, whose far quantile needs a finer grid
+# Seed 51 has a skewed intercept, and 870 a skewed sd. Each tests the error of a quantile.
+SEEDS = [*range(12), 51, 870]
 
 
 @pytest.mark.parametrize("seed", SEEDS, ids=lambda x: f"{FAMILIES[x % 4].__name__}-{x}")

@@ -29,7 +29,7 @@ from bayes_linreg.exact.marginals import (
 )
 from bayes_linreg.exact.quadrature.grid import Grid
 from bayes_linreg.exact.quadrature.integrand import Function, Integrand, Unknown
-from bayes_linreg.exact.quadrature.interpolation import INTERPOLATION_ERROR, tabulate
+from bayes_linreg.exact.quadrature.interpolation import interpolation_error, tabulate
 from bayes_linreg.exact.quadrature.peaks import find_peaks, polish
 from bayes_linreg.exact.quadrature.tails import FLAT, Divergent, Finite, Tails
 
@@ -256,7 +256,7 @@ class Quadrature:
         """The marginal of each entry of a function of θ, and its error in sds."""
         quadrature, _, moments, errors = self.average(lambda theta: Moments(f(theta), 0.0))
         marginal = Deferred(moments, partial(quadrature._tabulated, f, moments), 1)
-        return marginal, errors + INTERPOLATION_ERROR
+        return marginal, errors + interpolation_error(quadrature._grid)
 
     @quiet()
     def _tabulated(self, f: Function, moments: Moments, entries: Entries) -> Marginal:

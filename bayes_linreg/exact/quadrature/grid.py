@@ -167,8 +167,9 @@ class Grid:
     def too_rough(self) -> InputError:
         return InputError(
             f"The posterior of {self.integrand.names} is too rough, or lies along too thin a "
-            f"ridge, to integrate with {self.most_nodes:,} nodes. Centre the predictors, or give "
-            "one of these a fixed value."
+            f"ridge, to integrate with {self.most_nodes:,} nodes. A ridge comes from unknowns that "
+            "are very highly correlated. If they are weights, centre the predictors or use Normal "
+            "priors. Otherwise simplify the model, or sample it."
         )
 
     @cached_property
