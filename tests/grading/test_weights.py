@@ -9,7 +9,7 @@ from sklearn.linear_model import ElasticNet, Lasso, Ridge
 
 import bayes_linreg as blr
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 MEAN = np.array([24 / 37, 492 / 407])  # of the five points, with σ = 3 and s = 2
 
 

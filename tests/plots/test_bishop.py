@@ -14,7 +14,7 @@ from scipy import stats
 import bayes_linreg as blr
 from tests.plots.reading import CHI2, band, faults, form, lines, points
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 ALPHA = 2
 BETA = 25

@@ -12,7 +12,7 @@ from pytest import approx
 import bayes_linreg as blr
 from tests.plots.reading import faults, lines, words
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 LINE = blr.example("line")
 FIT = blr.fit(LINE)

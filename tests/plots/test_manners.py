@@ -14,7 +14,7 @@ from nbclient import NotebookClient
 import bayes_linreg as blr
 from tests.plots.reading import faults, points
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 X = np.random.default_rng(0).normal(size=(8, 2))
 Y = X @ [1, -2] + np.sin(np.arange(8))

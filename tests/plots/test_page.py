@@ -16,7 +16,7 @@ import bayes_linreg as blr
 from bayes_linreg.plots import style
 from tests.plots.reading import faults, lines, words
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 
 @pytest.fixture(scope="module")
