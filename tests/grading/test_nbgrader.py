@@ -1,6 +1,7 @@
 """The example assignment goes through the real nbgrader, by the commands of docs/nbgrader.md."""
 
 import csv
+import os
 import re
 import shlex
 import shutil
@@ -45,6 +46,8 @@ def hand_in(course):
 def test_an_assignment_from_the_roster_to_the_feedback(tmp_path, monkeypatch):
     course = shutil.copytree(ROOT / "examples/nbgrader", tmp_path / "course")
     monkeypatch.setenv("JUPYTER_CONFIG_DIR", str(tmp_path / "jupyter"))
+    # nbgrader finds alembic on PATH, as it would in an activated environment.
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     page = (ROOT / "docs/nbgrader.md").read_text("utf-8")
     for command in re.findall(r"(?m)^\$ (nbgrader .*)", page):
         if "autograde" in command:
