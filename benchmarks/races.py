@@ -48,19 +48,21 @@ def posterior() -> None:
     """Cholesky serves the independent columns. The correlated ones need QR."""
     independent = np.random.default_rng(0).normal(size=(200_000, 52))
     independent[:, -1] += independent[:, :50] @ independent[:50, 50]
-    for name, (X, y) in {
+    tables = {
         "correlated": correlated(200_000, 50),
         "independent": (independent[:, :50].copy(), independent[:, -1].copy()),
-    }.items():
+    }
 
-        def moments(X: Any = X, y: Any = y) -> Any:
-            post = blr.posterior(blr.Dataset(X, y, intercept=True), 1, 1)
-            return post.mean, post.cov
+    def moments(X: Any, y: Any, intercept: bool) -> Any:
+        post = blr.posterior(blr.Dataset(X, y, intercept=intercept), 1, 1)
+        return post.mean, post.cov
 
-        theirs, ridge = timed(partial(Ridge(1).fit, X, y), 15)
-        ours, (mean, _) = timed(moments, 15)
-        assert_allclose(mean[1:], ridge.coef_, rtol=1e-7)
-        show(f"posterior, 200,000 × 50, {name}", ours, "Ridge", theirs)
+    for name, (X, y) in tables.items():
+        for intercept in True, False:
+            theirs, ridge = timed(partial(Ridge(1, fit_intercept=intercept).fit, X, y), 15)
+            ours, (mean, _) = timed(partial(moments, X, y, intercept), 15)
+            assert_allclose(mean[-50:], ridge.coef_, rtol=1e-7)
+            show(f"posterior, 200,000 × 50, {name}, {intercept=}", ours, "Ridge", theirs)
 
 
 def exact() -> None:
